@@ -1,0 +1,13 @@
+sampler_sources = files('invoking_user.c')
+sampler_deps = [symbols, model]
+subdir('unwind')
+subdir('perf')
+subdir('ptrace')
+subdir('probes')
+subdir('waiting')
+
+sampler = declare_dependency(
+  link_with: static_library('sampler', sampler_sources, include_directories: root,
+                            implicit_include_directories: false, dependencies: sampler_deps),
+  include_directories: root,
+  dependencies: sampler_deps)

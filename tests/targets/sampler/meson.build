@@ -1,0 +1,1 @@
+targets += {'deny-perf': {'sources': files('deny_perf.c')}}
