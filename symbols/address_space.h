@@ -5,6 +5,15 @@
 
 typedef struct AddressSpace AddressSpace;
 
+// A mapping, and what lies there.
+typedef struct {
+    Mapping mapping;
+    Module *module;
+    uint64_t bias; // a run-time address, less this, is the module's own
+    uint32_t id;   // the module's
+    bool jit;
+} Region;
+
 // An empty space; `modules` must outlive it.
 AddressSpace *address_space_new(ModuleSet *modules, pid_t pid);
 // What the child `pid` has just after `parent` forks.
@@ -18,6 +27,8 @@ bool address_space_read_maps(AddressSpace *space, GError **error);
 void address_space_map(AddressSpace *space, const Mapping *mapping);
 // The module at a run-time address, and that address in the module's own terms; NULL if unmapped.
 Module *address_space_resolve(AddressSpace *space, uint64_t address, uint64_t *module_address);
+// The region that holds a run-time address, or NULL. It lasts until the space next changes.
+const Region *address_space_find(const AddressSpace *space, uint64_t address);
 
 // Calls `visit` for each mapping, in address order.
 void address_space_foreach(AddressSpace *space,

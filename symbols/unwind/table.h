@@ -1,0 +1,18 @@
+// A module's call-frame information: .eh_frame, and .debug_frame for what that leaves out.
+// Any thread may call these functions. Each part is read when it is first needed.
+#pragma once
+
+#include "symbols/module.h"
+#include "symbols/unwind/entries.h"
+
+// `module` must outlive the table. This reads nothing.
+UnwindTable *unwind_table_new(Module *module);
+void unwind_table_free(UnwindTable *table);
+
+// The range of the function, or piece of one, that holds one of the module's own addresses.
+bool unwind_table_find_function(UnwindTable *table, uint64_t address, uint64_t *start,
+                                uint64_t *end);
+// Reads the FDE that covers `address` into `fde`, which must be zeroed or cleared.
+bool unwind_table_read_fde(UnwindTable *table, uint64_t address, Fde *fde);
+// Where the last function of .eh_frame at or before `address` starts. Reads no file.
+bool unwind_table_guess_function(UnwindTable *table, uint64_t address, uint64_t *start);
