@@ -2,7 +2,7 @@
 
 #include "symbols/unwind/columns_x86_64.h"
 
-#include <dwarf.h>
+#include <libdwarf/dwarf.h>
 
 #define LONGEST_FDE (1 << 20)
 #define LONGEST_SCANNED_SECTION (256 << 20)

@@ -1,6 +1,6 @@
 #include "symbols/unwind/index.h"
 
-#include <dwarf.h>
+#include <libdwarf/dwarf.h>
 
 #define MOST_ENTRIES (16 << 20)
 #define ENTRIES_PER_BUCKET 8
