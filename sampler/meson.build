@@ -1,4 +1,5 @@
-sampler_sources = files('invoking_user.c')
+sampler_sources = files('batch.c', 'collector.c', 'descriptors.c', 'invoking_user.c', 'process.c',
+                        'roster.c')
 sampler_deps = [symbols, model]
 subdir('unwind')
 subdir('perf')

@@ -13,11 +13,29 @@ typedef struct {
     char name[64];
     bool kernel_thread;
     uint32_t threads;
-    uint64_t cpu_ns; // in clock ticks' precision
+    // In clock ticks' precision: its own CPU time, and that of the children that it has reaped.
+    uint64_t cpu_ns, reaped_cpu_ns;
 } ProcessStat;
+
+// The scheduler's account of a thread. It is exact whenever the thread is blocked.
+typedef struct {
+    uint64_t running_ns, runnable_ns;
+    uint64_t turns; // times that it was given a CPU
+} ThreadTimes;
 
 // Reads a process, or with a `tid` other than 0, one of its threads. False if it is gone.
 bool process_stat(pid_t pid, pid_t tid, ProcessStat *stat);
+// True of a zombie, too.
+bool process_has_exited(pid_t pid);
+// Opens a file of a thread, or with `tid` 0, of a process; -1 with errno on failure.
+int thread_open(pid_t pid, pid_t tid, const char *file);
+// Reads such a file from its start, as a string. False with errno on failure.
+bool proc_read(int fd, char *text, size_t size);
+// The same in one step.
+bool thread_read(pid_t pid, pid_t tid, const char *file, char *text, size_t size);
+// These read "schedstat", by name or through a descriptor. False if the thread is gone.
+bool thread_times(pid_t pid, pid_t tid, ThreadTimes *times);
+bool thread_times_from(int schedstat_fd, ThreadTimes *times);
 // The arguments, joined by spaces; "" if there are none. The caller frees it.
 char *process_command_line(pid_t pid);
 // The process that a thread belongs to, or 0.
@@ -26,7 +44,8 @@ pid_t process_of_thread(pid_t tid);
 // Each returns an array of pid_t that the caller owns, empty if the process is gone.
 GArray *process_list_all(void);
 GArray *process_list_threads(pid_t pid);
-GArray *process_list_descendants(pid_t pid);
+// `pid`, and with `children` all processes below it, each after its parent.
+GArray *process_list_family(pid_t pid, bool children);
 // Processes, other than this one, whose name or program is `name`.
 GArray *process_list_named(const char *name);
 

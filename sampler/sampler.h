@@ -5,13 +5,10 @@
 #pragma once
 
 #include "model/profile.h"
+#include "sampler/error.h"
 #include "symbols/module.h"
 
 #include <sys/types.h>
-
-#define SAMPLER_ERROR (sampler_error_quark())
-GQuark sampler_error_quark(void);
-typedef enum { SAMPLER_ERROR_FAILED, SAMPLER_ERROR_STATE, SAMPLER_ERROR_DENIED } SamplerError;
 
 typedef struct Sampler Sampler;
 
@@ -44,7 +41,7 @@ typedef struct {
     bool children;
     bool wall;           // sample waiting threads from the start
     bool libunwind_only; // implies the ptrace engine
-    bool live_names;     // name frames as they arrive, not only in sampler_resolve_names()
+    bool live_names;     // name frames as they arrive, not only for a snapshot
     char **debug_dirs;
     bool debuginfod;
     // Called from background threads, in order. It must not block or call the sampler.
