@@ -39,6 +39,9 @@ ModuleSet *module_set_new(const ModuleSetOptions *options);
 void module_set_free(ModuleSet *set);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ModuleSet, module_set_free)
 
+// Ends running and later debuginfod downloads, so that the threads that wait for them return.
+void module_set_cancel_downloads(ModuleSet *set);
+
 // The file that `pid` really maps there, shared between all processes that map it. Never NULL: a
 // file that cannot be read gives a module with no contents. The set owns every module.
 Module *module_set_open(ModuleSet *set, pid_t pid, const Mapping *mapping);
@@ -66,6 +69,9 @@ bool module_find_section(Module *module, const char *name, Extent *extent);
 bool module_find_segment(Module *module, uint64_t address, Extent *extent);
 // Copies the file's bytes at one of the module's own addresses; returns how many there were.
 size_t module_read(Module *module, uint64_t address, void *buffer, size_t size);
+// A new descriptor of the mapped file itself, which the caller closes; -1 if there is none, or
+// only a copy from the process's memory.
+int module_open_file(Module *module);
 // A whole section, decompressed, from the module or else its local debug file; NULL if neither has
 // it. Slow. The caller owns the result.
 GBytes *module_load_debug_section(Module *module, const char *name);
