@@ -10,6 +10,8 @@ typedef struct {
 struct UnwindTable {
     Module *module;
     LazyIndex eh_frame, debug_frame;
+    gsize go_loaded;
+    GoTable *go;
 };
 
 UnwindTable *unwind_table_new(Module *module)
@@ -25,6 +27,7 @@ void unwind_table_free(UnwindTable *table)
         return;
     g_clear_pointer(&table->eh_frame.index, fde_index_free);
     g_clear_pointer(&table->debug_frame.index, fde_index_free);
+    g_clear_pointer(&table->go, go_table_free);
     g_free(table);
 }
 
@@ -38,11 +41,35 @@ static const FdeIndex *load(UnwindTable *table, LazyIndex *lazy, FdeIndex *(*bui
     return lazy->index;
 }
 
+const GoTable *unwind_table_go(UnwindTable *table)
+{
+    if (g_once_init_enter(&table->go_loaded)) {
+        if (module_kind(table->module) == MODULE_ELF)
+            table->go = go_table_new(table->module);
+        g_once_init_leave(&table->go_loaded, 1);
+    }
+    return table->go;
+}
+
+static bool find_go_function(UnwindTable *table, uint64_t address, GoFunction *function)
+{
+    return unwind_table_go(table) && go_table_find(table->go, address, function);
+}
+
+char *unwind_table_go_name(UnwindTable *table, uint64_t address)
+{
+    GoFunction function;
+    return find_go_function(table, address, &function) ? go_table_name(table->go, &function) : NULL;
+}
+
 bool unwind_table_read_fde(UnwindTable *table, uint64_t address, Fde *fde)
 {
     const FdeIndex *index = load(table, &table->eh_frame, fde_index_of_eh_frame);
     if (index && fde_index_read(index, address, fde))
         return true;
+    // Go's .debug_frame is large, and says less than its own table.
+    if (unwind_table_go(table))
+        return false;
     index = load(table, &table->debug_frame, fde_index_of_debug_frame);
     return index && fde_index_read(index, address, fde);
 }
@@ -58,9 +85,12 @@ bool unwind_table_find_function(UnwindTable *table, uint64_t address, uint64_t *
                                 uint64_t *end)
 {
     g_auto(Fde) fde = {0};
-    if (!unwind_table_read_fde(table, address, &fde))
+    GoFunction function;
+    if (unwind_table_read_fde(table, address, &fde))
+        function = (GoFunction){.start = fde.start, .end = fde.end};
+    else if (!find_go_function(table, address, &function))
         return false;
-    *start = fde.start;
-    *end = fde.end;
+    *start = function.start;
+    *end = function.end;
     return true;
 }

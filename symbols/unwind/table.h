@@ -1,9 +1,10 @@
-// A module's call-frame information: .eh_frame, and .debug_frame for what that leaves out.
+// A module's call-frame information: .eh_frame, and Go's table or .debug_frame for the rest.
 // Any thread may call these functions. Each part is read when it is first needed.
 #pragma once
 
 #include "symbols/module.h"
 #include "symbols/unwind/entries.h"
+#include "symbols/unwind/go_table.h"
 
 // `module` must outlive the table. This reads nothing.
 UnwindTable *unwind_table_new(Module *module);
@@ -16,3 +17,7 @@ bool unwind_table_find_function(UnwindTable *table, uint64_t address, uint64_t *
 bool unwind_table_read_fde(UnwindTable *table, uint64_t address, Fde *fde);
 // Where the last function of .eh_frame at or before `address` starts. Reads no file.
 bool unwind_table_guess_function(UnwindTable *table, uint64_t address, uint64_t *start);
+// NULL unless the module is a Go program.
+const GoTable *unwind_table_go(UnwindTable *table);
+// The name of the Go function at `address`, which the caller frees; else NULL.
+char *unwind_table_go_name(UnwindTable *table, uint64_t address);
