@@ -20,6 +20,7 @@ typedef struct {
     const Frame *frames; // innermost first; the walker's, until its next walk
     size_t depth;
     WalkEnd end;
+    bool left_mappings; // it ended at an address in no mapping, so the space may be out of date
 } Walk;
 
 Walker *walker_new(size_t max_depth);

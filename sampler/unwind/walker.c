@@ -1,0 +1,298 @@
+#include "sampler/unwind/walker.h"
+
+#include "sampler/unwind/jit_rules.h"
+#include "sampler/unwind/step.h"
+#include "symbols/unwind/rules.h"
+#include "symbols/unwind/table.h"
+
+#define DEEPEST_STACK (1 << 20)
+#define MOST_STACK_SWITCHES 64
+#define LARGEST_INFERRED_FRAME (8 << 20)
+#define WORDS_BELOW_ROOT 32
+#define TRAIL_COUNT 16
+#define TRAIL_LENGTH 256
+
+// Where a thread's last walk found its return addresses. The next one mostly finds them in the same
+// places, and fetching those together spares it a cache miss for each frame in turn.
+typedef struct {
+    size_t length;
+    uint32_t slots[TRAIL_LENGTH]; // the low halves of their addresses
+} Trail;
+
+typedef enum {
+    STEP_DONE,
+    STEP_AT_ROOT,
+    STEP_FAILED,
+    STEP_NEEDS_REGISTERS, // that fast steps did not restore
+} Step;
+
+struct Walker {
+    RuleCache *rules;
+    Frame *frames;
+    size_t max_depth;
+    Frame unknown;
+
+    // The walk in progress.
+    AddressSpace *space;
+    StackReader memory;
+    Registers registers;
+    const Region *region; // of the PC
+    size_t depth;
+    bool exact;    // the PC is no return address
+    bool thorough; // every step restores all registers
+    bool left_mappings;
+    unsigned switches;
+
+    Trail trails[TRAIL_COUNT];
+    JitRules jit_rules;
+};
+
+static bool same_function(void *data, uint64_t address, uint64_t other)
+{
+    const Walker *walker = data;
+    const Region *region = address_space_find(walker->space, address);
+    uint64_t start, end;
+    return region &&
+           unwind_table_find_function(module_unwind_table(region->module),
+                                      address - region->bias - 1, &start, &end) &&
+           other - region->bias - 1 - start < end - start;
+}
+
+Walker *walker_new(size_t max_depth)
+{
+    Walker *walker = g_new0(Walker, 1);
+    walker->rules = rule_cache_new();
+    walker->max_depth = CLAMP(max_depth, 1, DEEPEST_STACK);
+    walker->frames = g_new(Frame, walker->max_depth);
+    walker->unknown = marker_frame(UNKNOWN_MARKER);
+    walker->memory = (StackReader){.same_function = same_function, .data = walker};
+    return walker;
+}
+
+void walker_free(Walker *walker)
+{
+    if (!walker)
+        return;
+    stack_reader_clear(&walker->memory);
+    rule_cache_free(walker->rules);
+    g_free(walker->frames);
+    g_free(walker);
+}
+
+static inline const Region *find_region(Walker *walker, uint64_t address)
+{
+    const Region *last = walker->region;
+    if (last && address - last->mapping.start < last->mapping.end - last->mapping.start)
+        return last;
+    return address_space_find(walker->space, address);
+}
+
+static inline Rule ask(Walker *walker, const Region *region, uint64_t pc, Question question)
+{
+    return rule_cache_ask(walker->rules, region, pc - region->bias, question);
+}
+
+// Interpreters in JIT code push return addresses of their own making.
+static bool is_return_address(Walker *walker, const Region *region, uint64_t pc)
+{
+    return region && (region->jit || ask(walker, region, pc, ASK_IS_RETURN).kind != RULE_NONE);
+}
+
+static inline Rule find_rule(Walker *walker)
+{
+    uint64_t pc = walker->registers.value[REGISTER_PC];
+    if (!walker->region->jit)
+        return ask(walker, walker->region, pc, walker->exact ? ASK_EXACT : ASK_RETURN);
+    if (walker->exact)
+        return jit_rule_at(&walker->jit_rules, walker->memory.capture, pc);
+    return frame_pointer_rule(RULE_FROM_FP, RULE_INFERRED);
+}
+
+// A blocked thread's frame pointer is not given, but its function's code says where it points.
+static bool recover_fp(Walker *walker)
+{
+    Registers *registers = &walker->registers;
+    if (walker->region->jit)
+        return false;
+    Rule size = ask(walker, walker->region, registers->value[REGISTER_PC], ASK_FRAME_SIZE);
+    if (size.kind == RULE_NONE)
+        return false;
+    registers->value[REGISTER_FP] = registers->value[REGISTER_SP] + (uint64_t)size.cfa_offset;
+    registers->known |= REGISTER_BIT(REGISTER_FP);
+    return true;
+}
+
+// A stack grows one way, but signals, coroutines and split stacks lead to other stacks.
+static inline bool moves_on(Walker *walker, uint64_t sp, uint64_t caller_sp)
+{
+    return caller_sp > sp || (caller_sp < sp && walker->switches++ < MOST_STACK_SWITCHES);
+}
+
+static inline Step step_fast(Walker *walker, Rule rule)
+{
+    Registers *registers = &walker->registers;
+    bool from_fp = rule.kind != RULE_FROM_SP;
+    if (from_fp && !(registers->known & REGISTER_BIT(REGISTER_FP)) && !recover_fp(walker))
+        return STEP_FAILED;
+    uint64_t sp = registers->value[REGISTER_SP];
+    uint64_t cfa =
+        (from_fp ? registers->value[REGISTER_FP] : sp) + (uint64_t)(int64_t)rule.cfa_offset;
+    bool doubtful = rule.flags & RULE_INFERRED && rule.kind != RULE_GO_SWITCH;
+    if (doubtful ? cfa % 8 || cfa - sp - 8 > LARGEST_INFERRED_FRAME : !moves_on(walker, sp, cfa))
+        return STEP_FAILED;
+    walker->exact = rule.flags & RULE_PREEMPTS;
+    return step_by_rule(registers, rule, cfa, &walker->memory) ? STEP_DONE : STEP_FAILED;
+}
+
+static Step step_slowly(Walker *walker)
+{
+    Registers *registers = &walker->registers;
+    uint64_t sp = registers->value[REGISTER_SP], pc = registers->value[REGISTER_PC];
+    bool signal_frame = false;
+    const CfiRow *row = rule_cache_row(walker->rules, walker->region,
+                                       pc - walker->region->bias - !walker->exact, &signal_frame);
+    if (!row)
+        return STEP_FAILED;
+    if (!step_by_row(registers, row, &walker->memory))
+        return walker->thorough || walker->depth == 1 ? STEP_FAILED : STEP_NEEDS_REGISTERS;
+    walker->exact = signal_frame;
+    // vfork holds its return address in a register, and so has no frame at all.
+    bool frameless = registers->value[REGISTER_SP] == sp && walker->depth == 1;
+    return frameless || moves_on(walker, sp, registers->value[REGISTER_SP]) ? STEP_DONE
+                                                                            : STEP_FAILED;
+}
+
+static Step step_over_signal(Walker *walker)
+{
+    walker->exact = true;
+    return walker->switches++ < MOST_STACK_SWITCHES &&
+                   step_by_signal_context(&walker->registers, &walker->memory)
+               ? STEP_DONE
+               : STEP_FAILED;
+}
+
+// Start-up code without call-frame information, such as musl's, never returns, so following it
+// shows nothing. A root's return address cannot be stale, so if it is the next one, it is the
+// caller.
+static Step step_to_root(Walker *walker)
+{
+    uint64_t *value = walker->registers.value;
+    for (uint64_t slot = value[REGISTER_SP], i = 0; i < WORDS_BELOW_ROOT; slot += 8, i++) {
+        uint64_t word;
+        if (!piece_read(&walker->memory.copy, slot, &word) &&
+            !(walker->memory.capture->at_rest && stack_read(&walker->memory, slot, &word)) &&
+            !piece_read(&walker->memory.live, slot, &word))
+            break;
+        const Region *region = find_region(walker, word);
+        if (!is_return_address(walker, region, word))
+            continue;
+        if (region->jit || ask(walker, region, word, ASK_RETURN).kind != RULE_ROOT)
+            break;
+        value[REGISTER_PC] = word;
+        walker->exact = false;
+        return STEP_DONE;
+    }
+    return STEP_FAILED;
+}
+
+static inline Step step(Walker *walker, Rule rule)
+{
+    if (G_LIKELY(rule.kind == RULE_FROM_SP || rule.kind == RULE_FROM_FP)) {
+        bool has_row = !(rule.flags & (RULE_INFERRED | RULE_GO));
+        return walker->thorough && has_row ? step_slowly(walker) : step_fast(walker, rule);
+    }
+    switch (rule.kind) {
+    case RULE_ROOT:
+        return STEP_AT_ROOT;
+    case RULE_FULL_ROW:
+        return step_slowly(walker);
+    case RULE_SIGNAL_RETURN:
+        return step_over_signal(walker);
+    case RULE_GO_SWITCH:
+        return walker->registers.value[REGISTER_FP] ? step_fast(walker, rule) : STEP_AT_ROOT;
+    default:
+        return step_to_root(walker);
+    }
+}
+
+// Moves to the caller's code. False if the step cannot have found a true caller.
+static inline bool enter_caller(Walker *walker, Rule rule)
+{
+    uint64_t pc = walker->registers.value[REGISTER_PC];
+    const Region *region = find_region(walker, pc - !walker->exact);
+    if (!region) {
+        walker->left_mappings = true;
+        return false;
+    }
+    walker->region = region;
+    bool doubtful = rule.flags & RULE_INFERRED || stack_is_joined(&walker->memory);
+    return !doubtful || walker->exact || is_return_address(walker, region, pc);
+}
+
+static WalkEnd why_stuck(const Walker *walker)
+{
+    if (walker->memory.access == STACK_DENIED)
+        return WALK_UNREADABLE;
+    return walker->memory.access == STACK_TOO_LATE ? WALK_TOO_LATE : WALK_STUCK;
+}
+
+static void prefetch_trail(const Trail *trail, const StackPiece *copy)
+{
+    for (size_t i = 0; i < trail->length; i++) {
+        uint32_t offset = trail->slots[i] - (uint32_t)copy->start;
+        if (offset < copy->word_starts)
+            __builtin_prefetch(copy->bytes + offset);
+    }
+}
+
+static void start_at_top(Walker *walker, const Capture *capture, bool thorough)
+{
+    walker->registers = capture->registers;
+    walker->region = address_space_find(walker->space, capture->registers.value[REGISTER_PC]);
+    walker->depth = 0;
+    walker->switches = 0;
+    walker->exact = true;
+    walker->thorough = thorough;
+    walker->left_mappings = !walker->region;
+}
+
+static WalkEnd walk_frames(Walker *walker, Trail *trail)
+{
+    const uint64_t *value = walker->registers.value;
+    while (walker->depth < walker->max_depth) {
+        Rule rule = find_rule(walker);
+        bool inside_call = !walker->exact && !(rule.flags & RULE_TRAMPOLINE);
+        trail->slots[walker->depth % TRAIL_LENGTH] = (uint32_t)value[REGISTER_SP] - 8;
+        walker->frames[walker->depth++] =
+            (Frame){value[REGISTER_PC] - walker->region->bias - inside_call, walker->region->id};
+
+        Step outcome = step(walker, rule);
+        if (outcome == STEP_NEEDS_REGISTERS) {
+            start_at_top(walker, walker->memory.capture, true);
+            continue;
+        }
+        // Code that makes a stack of its own marks the end with a null return address.
+        if (outcome == STEP_AT_ROOT || (outcome == STEP_DONE && value[REGISTER_PC] == 0 &&
+                                        !rule.flags && !stack_is_joined(&walker->memory)))
+            return stack_is_joined(&walker->memory) ? WALK_JOINED : WALK_COMPLETE;
+        if (outcome == STEP_FAILED || !enter_caller(walker, rule))
+            return why_stuck(walker);
+    }
+    return WALK_TOO_DEEP;
+}
+
+Walk walker_walk(Walker *walker, AddressSpace *space, const Capture *capture)
+{
+    Trail *trail = &walker->trails[(unsigned)capture->tid % TRAIL_COUNT];
+    walker->space = space;
+    stack_reader_begin(&walker->memory, capture);
+    prefetch_trail(trail, &walker->memory.copy);
+    start_at_top(walker, capture, false);
+    if (!walker->region)
+        return (Walk){
+            .frames = &walker->unknown, .depth = 1, .end = WALK_STUCK, .left_mappings = true};
+
+    WalkEnd end = walk_frames(walker, trail);
+    trail->length = MIN(walker->depth, TRAIL_LENGTH);
+    return (Walk){walker->frames, walker->depth, end, walker->left_mappings};
+}
