@@ -8,6 +8,10 @@
 
 #include "model/types.h"
 
+#define PROFILE_ERROR (profile_error_quark())
+GQuark profile_error_quark(void);
+typedef enum { PROFILE_ERROR_MISMATCH, PROFILE_ERROR_LIMIT } ProfileError;
+
 typedef struct Profile Profile;
 
 // What a profile says of itself. Set the strings with profile_intern(); none is ever NULL.
@@ -35,9 +39,11 @@ typedef struct {
     FrameKind kind;       // of its code: FRAME_FUNCTION, FRAME_KERNEL or FRAME_JIT
 } ModuleInfo;
 
+// Threads that the memory cap folded together have pid 0 and a negative tid.
 typedef struct {
     int32_t pid, tid;
     const char *name, *process_name;
+    bool never_idle; // its waiting matters even if it never runs, as in a deadlock; stays once set
 } ThreadInfo;
 
 // One function at a location. With the module, its name and variant are the function's identity.
@@ -56,6 +62,15 @@ typedef struct {
     TimeKind counts_in;
     Tally tally;
 } Fact;
+
+#define MAX_LEGS 4095
+
+// A sample that was taken while its thread traversed a leg.
+typedef struct {
+    Fact fact;
+    uint32_t leg;         // below MAX_LEGS
+    uint64_t duration_ns; // of the traversal; kept to within 0.01%, or less near the memory cap
+} LegFact;
 
 Profile *profile_new(void);
 Profile *profile_ref(Profile *profile);
@@ -83,25 +98,31 @@ void profile_name_location(Profile *profile, LocationId location, const SourceLi
 StackId profile_add_callee(Profile *profile, StackId caller, LocationId location);
 // Finds or adds a whole stack, innermost frame first. Fastest on one like the thread's last.
 StackId profile_add_stack(Profile *profile, ThreadId thread, const Frame *frames, size_t depth);
-void profile_add_fact(Profile *profile, const Fact *fact);
+// False, and nothing is added, if the profile's weight or samples would pass INT64_MAX.
+bool profile_add_fact(Profile *profile, const Fact *fact);
+// The same for a sample inside a leg. It counts in no total: add its plain fact as well.
+bool profile_add_leg_fact(Profile *profile, const LegFact *fact);
+// Makes time buckets at least this long.
+void profile_widen_buckets(Profile *profile, uint64_t bucket_ns);
 
 // Sets all weights, times and quality figures aside and starts from zero. Ids stay valid.
 void profile_reset(Profile *profile);
 // Puts back what the last reset set aside, before what has come since. False if there is none.
 bool profile_undo_reset(Profile *profile);
-// Forgets what the last reset set aside, and drops the stacks that only it used.
+// Forgets what the last reset set aside, and drops the stacks and threads that no fact uses.
 void profile_forget_undo(Profile *profile);
 // Gives up detail, never weight, until the profile takes under `bytes`. Cheap when it already
 // does. It may renumber stacks and threads; locations keep their ids.
 void profile_fit_memory(Profile *profile, size_t bytes);
+// What the profile takes, with the room that querying or shrinking it needs.
 size_t profile_memory(Profile *profile);
 // Changes whenever stacks or threads are renumbered, so that ids kept outside can be dropped.
 uint64_t profile_numbering(Profile *profile);
 
 // A new, independent profile with the same contents.
 Profile *profile_copy(Profile *profile);
-// Adds all of `other`, matching modules by build-id (else name) and functions by name. Fails if
-// the two measure different things.
+// Adds all of `other`, matching modules by build-id (else name) and functions by name. Its time
+// follows the profile's. Fails if the two measure different things. Hold both locks.
 bool profile_merge(Profile *profile, Profile *other, GError **error);
 
 // Reading. Ids run from 0 to the count; a caller's id is below its callees'.
@@ -120,6 +141,9 @@ StackId profile_stack_caller(Profile *profile, StackId id);
 LocationId profile_stack_location(Profile *profile, StackId id);
 // The length of a time bucket. It doubles as the profile grows old or large.
 uint64_t profile_bucket_ns(Profile *profile);
-// Visits every fact, oldest first; time_ns is the start of its bucket.
+// Visits every fact, oldest first; time_ns is the start of its bucket. Several facts may have the
+// same bucket, thread and stack.
 void profile_foreach_fact(Profile *profile, void (*visit)(void *data, const Fact *fact),
                           void *data);
+void profile_foreach_leg_fact(Profile *profile, void (*visit)(void *data, const LegFact *fact),
+                              void *data);

@@ -17,23 +17,33 @@ typedef uint32_t BranchId;
 
 typedef enum { BY_FUNCTION, BY_LINE, BY_FILE, BY_MODULE } Grouping;
 
+// The traversals of one leg that took from min_ns to max_ns, both included. max_ns 0: no end.
+typedef struct {
+    bool chosen;
+    uint32_t leg;
+    uint64_t min_ns, max_ns;
+} Traversals;
+
+#define MAX_FOCUS 30
+
 // All zeros keeps everything, in CPU time, by function. query_set_filter() copies what it needs.
 typedef struct {
     bool wall;
     Grouping by;
     bool no_inline;
-    uint64_t from_ns, to_ns; // to_ns 0: no end
+    uint64_t from_ns, to_ns; // to_ns 0: no end; the window grows to whole time buckets
     const int32_t *tids;     // only these threads
     size_t tid_count;
     const char *thread;     // only threads with this tid, or whose name matches this regex
     const char *process;    // the same for processes
     bool keep_idle;         // in wall-clock time, keep threads that did nothing but wait
-    const CounterId *focus; // only stacks through all of these
+    const CounterId *focus; // only stacks through all of these, at most MAX_FOCUS
     size_t focus_count;
     const CounterId *hidden; // frames left out; their self time goes to their callers
     size_t hidden_count;
     const char *focus_regex;  // only stacks through a function that matches
     const char *ignore_regex; // no stacks through a function that matches
+    Traversals during;        // only samples taken during these
 } Filter;
 
 typedef struct {
@@ -47,7 +57,8 @@ typedef struct {
     uint32_t idle_threads; // hidden because they only waited
 } Summary;
 
-// One row of both counter groups: `self` is top of stack, `total` is on stack.
+// One row of both counter groups: `self` is top of stack, `total` is on stack. Its name is
+// the function's, "function file.c:42", the file's path or the module's, as the filter groups.
 typedef struct {
     CounterId id;
     const char *name, *module;
@@ -115,7 +126,7 @@ const Counter *query_counter(Query *query, CounterId id);
 // These return NO_ID when there is none. `module` may be NULL for any.
 CounterId query_counter_at(Query *query, Frame frame);
 CounterId query_counter_named(Query *query, const char *module, const char *name);
-// The counter that is `id` in `other`: the same module and name, whatever the addresses.
+// The counter of `query` with the module and name of `other`'s `id`, whatever the addresses.
 CounterId query_match_counter(Query *query, Query *other, CounterId id);
 
 // Arrays of Edge, heaviest first.

@@ -23,12 +23,23 @@ typedef uint32_t ModuleId, ThreadId, LocationId, FunctionId, StackId;
 #define UNSAMPLED_MARKER "[unsampled]"
 #define FOLDED_MARKER "[folded]"
 #define UNKNOWN_MARKER "[unknown]"
+#define RUNNABLE_MARKER "[runnable]"
+#define HIDDEN_MARKER "[hidden]"
 
 // A code address in a module's own terms. A caller's address lies inside its call instruction.
 typedef struct {
     uint64_t address;
     ModuleId module;
 } Frame;
+
+// Frames that stand for code but for no one address of it, such as merged call sites, take their
+// addresses from the 4 GB that start here. No code can lie there.
+#define NO_ADDRESS_BASE UINT64_C(0x8000000000000000)
+
+static inline bool frame_has_address(Frame frame)
+{
+    return frame.module != MARKER_MODULE && frame.address >> 32 != NO_ADDRESS_BASE >> 32;
+}
 
 // The frame that shows as `name`. It needs no profile and no lock.
 static inline Frame marker_frame(const char *name)
@@ -54,3 +65,14 @@ typedef struct {
     uint64_t weight; // in the profile's unit
     uint64_t samples;
 } Tally;
+
+static inline void tally_add(Tally *sum, Tally more)
+{
+    sum->weight += more.weight;
+    sum->samples += more.samples;
+}
+
+static inline bool tally_is_empty(Tally tally)
+{
+    return tally.weight == 0 && tally.samples == 0;
+}

@@ -1,0 +1,28 @@
+// Carries facts from one profile into another, along with just the stacks, locations and threads
+// that they use. Hold the locks of both.
+#pragma once
+
+#include "model/store/store.h"
+
+typedef struct {
+    Profile *from;
+    const Stack *stacks;
+    uint32_t stack_count;
+    const ThreadInfo *threads;
+    uint32_t thread_count;
+    // Appends to `lines` the Lines that a location is to have; with none it is left out of stacks.
+    void (*lines_of)(void *data, LocationId location, GArray *lines);
+    void *data;
+} ImportSource;
+
+typedef struct Import Import;
+
+// Adds the source's modules at once.
+Import *import_new(Profile *into, const ImportSource *source);
+void import_free(Import *import);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Import, import_free)
+
+// Adds a record whose stack and thread are the source's. Its tick and tag stay as they are.
+void import_record(Import *import, Record record);
+// Gives `into` the information of another profile.
+void import_info(Profile *into, const ProfileInfo *info);

@@ -1,0 +1,197 @@
+#include "model/store/rewrite.h"
+
+#define OTHER_THREADS "[other threads]"
+
+enum { HEAT_PRECISION = 6, HEAT_LEVELS = 64 << HEAT_PRECISION };
+
+// The new id of each old stack and thread.
+typedef struct {
+    StackId *as_caller; // differs from as_top only when call sites merge
+    StackId *as_top;
+    ThreadId *threads;
+} Renumbering;
+
+// Picks the `most` hottest of some rows. Of equally hot ones it takes those asked about first.
+typedef struct {
+    uint32_t level, left_at_level;
+} Cut;
+
+static Cut cut_hottest(const uint64_t *heat, uint32_t count, uint32_t most)
+{
+    if (most == 0)
+        return (Cut){0};
+    g_autofree uint32_t *levels = g_new0(uint32_t, HEAT_LEVELS);
+    for (uint32_t i = 0; i < count; i++)
+        levels[magnitude(heat[i], HEAT_PRECISION)]++;
+    Cut cut = {.level = HEAT_LEVELS - 1, .left_at_level = most};
+    for (; cut.level > 0 && levels[cut.level] <= cut.left_at_level; cut.level--)
+        cut.left_at_level -= levels[cut.level];
+    return cut;
+}
+
+static bool cut_keeps(Cut *cut, uint64_t heat)
+{
+    uint32_t level = magnitude(heat, HEAT_PRECISION);
+    if (level != cut->level || cut->left_at_level == 0)
+        return level > cut->level;
+    cut->left_at_level--;
+    return true;
+}
+
+// Heat is weight, but more than 0 for all that is used, and small enough for any sum to fit.
+static void add_heat(const FactLog *log, uint64_t *stacks, uint64_t *threads)
+{
+    for (uint32_t i = 0; log && i < log->records->len; i++) {
+        const Record *record = &fact_log_records(log)[i];
+        uint64_t heat = record->tag == PLAIN_TAG ? record->tally.weight / 2 + 1 : 1;
+        stacks[record->stack] += heat;
+        threads[record->thread] += record->counts_in & TIME_CPU ? heat : 1;
+    }
+}
+
+static ThreadId *rewrite_threads(Profile *profile, const uint64_t *heat, uint32_t most)
+{
+    g_autoptr(GArray) old = store_take_threads(profile);
+    ThreadId *ids = g_new0(ThreadId, old->len);
+    Cut cut = cut_hottest(heat, old->len, most);
+    for (ThreadId id = 0; id < old->len; id++)
+        ids[id] = cut_keeps(&cut, heat[id])
+                      ? profile_set_thread(profile, &g_array_index(old, ThreadInfo, id))
+                      : NO_ID;
+    for (ThreadId id = 0; id < old->len; id++) {
+        if (ids[id] != NO_ID || heat[id] == 0)
+            continue;
+        ThreadInfo thread = g_array_index(old, ThreadInfo, id);
+        if (profile->threads->len >= most + most / 2)
+            thread.name = thread.process_name = OTHER_THREADS;
+        ids[id] = store_add_folded_thread(profile, &thread);
+    }
+    return ids;
+}
+
+// The location that stands for all call sites with the same functions as `id`.
+static LocationId merged_site(Profile *profile, LocationId id, GArray *scratch)
+{
+    Location location = *store_location(profile, id);
+    if (!location.named || !frame_has_address(profile_location_frame(profile, id)))
+        return id;
+    g_array_set_size(scratch, 0);
+    g_array_append_vals(scratch, store_line(profile, location.lines.first), location.lines.count);
+    for (uint32_t i = 0; i < scratch->len; i++)
+        g_array_index(scratch, Line, i).line = 0;
+    Frame nowhere = {.address = NO_ADDRESS_BASE, .module = location.module};
+    return store_add_named_location(profile, nowhere, (const Line *)scratch->data, scratch->len);
+}
+
+// Merges the sites of callers. The tops of stacks keep theirs, and so their self time by line.
+static StackTree merge_call_sites(Profile *profile, const uint64_t *self, const uint64_t *total,
+                                  Renumbering *ids)
+{
+    StackTree tree = stack_tree_new();
+    g_autoptr(GArray) scratch = ARRAY_OF(Line);
+    g_autofree LocationId *sites_plus_one = g_new0(LocationId, profile->locations->len);
+    for (StackId id = 1; id < profile->tree.stacks->len; id++) {
+        Stack stack = stack_tree_stacks(&profile->tree)[id];
+        StackId caller = ids->as_caller[stack.caller];
+        if (self[id])
+            ids->as_top[id] = stack_tree_add(&tree, caller, stack.location);
+        if (total[id] == self[id])
+            continue;
+        LocationId *site = &sites_plus_one[stack.location];
+        if (*site == 0)
+            *site = merged_site(profile, stack.location, scratch) + 1;
+        ids->as_caller[id] = stack_tree_add(&tree, caller, *site - 1);
+    }
+    return tree;
+}
+
+// A callee is never hotter than its caller and comes after it, so all callers of a kept stack are
+// kept. `as_caller` is NO_ID for a folded stack.
+static StackTree fold_cold_stacks(Profile *profile, const uint64_t *total, uint32_t most,
+                                  Renumbering *ids)
+{
+    StackTree tree = stack_tree_new();
+    Cut cut = cut_hottest(total, profile->tree.stacks->len, most);
+    LocationId folded = most ? profile_add_location(profile, marker_frame(FOLDED_MARKER)) : NO_ID;
+    for (StackId id = 1; id < profile->tree.stacks->len; id++) {
+        if (total[id] == 0)
+            continue;
+        Stack stack = stack_tree_stacks(&profile->tree)[id];
+        StackId caller = ids->as_caller[stack.caller];
+        bool kept = caller != NO_ID && cut_keeps(&cut, total[id]);
+        ids->as_top[id] = caller == NO_ID
+                              ? ids->as_top[stack.caller]
+                              : stack_tree_add(&tree, caller, kept ? stack.location : folded);
+        ids->as_caller[id] = kept ? ids->as_top[id] : NO_ID;
+    }
+    return tree;
+}
+
+static void rewrite_stacks(Profile *profile, const uint64_t *self, const Coarsening *coarsening,
+                           Renumbering *ids)
+{
+    uint32_t count = profile->tree.stacks->len;
+    g_autofree uint64_t *total = g_memdup2(self, count * sizeof *self);
+    for (StackId id = count - 1; id > 0; id--)
+        total[stack_tree_stacks(&profile->tree)[id].caller] += total[id];
+    ids->as_caller = g_new0(StackId, count);
+    ids->as_top = g_new0(StackId, count);
+    store_replace_tree(profile,
+                       coarsening->merge_call_sites
+                           ? merge_call_sites(profile, self, total, ids)
+                           : fold_cold_stacks(profile, total, coarsening->most_stacks, ids));
+}
+
+static void add_or_merge(GArray *records, IdIndex *index, const Record *record)
+{
+    uint32_t hash = record_hash(record), id;
+    for (IdSearch search = id_search(index, hash); id_search_next(&search, &id);) {
+        Record *known = &g_array_index(records, Record, id);
+        if (records_match(known, record)) {
+            tally_add(&known->tally, record->tally);
+            return;
+        }
+    }
+    id_index_add(index, hash, records->len);
+    g_array_append_vals(records, record, 1);
+}
+
+static void rewrite_facts(FactLog *log, const Renumbering *ids, unsigned duration_bits)
+{
+    g_autofree uint32_t *order = fact_log_order(log);
+    GArray *records = g_array_new(false, false, sizeof(Record));
+    g_auto(IdIndex) index = {0};
+    uint32_t bucket = 0;
+    for (uint32_t i = 0; i < log->records->len; i++) {
+        Record record = fact_log_records(log)[order[i]];
+        if (record.tick >> log->shift != bucket)
+            id_index_clear(&index);
+        bucket = record.tick >> log->shift;
+        if (log->last_tick - record.tick > RECENT_TICKS)
+            record.tick = bucket << log->shift;
+        record.stack = ids->as_top[record.stack];
+        record.thread = ids->threads[record.thread] & THREAD_BITS_MASK;
+        record.tag = record.tag >> duration_bits << duration_bits;
+        add_or_merge(records, &index, &record);
+    }
+    array_replace(&log->records, records);
+    log->sealed = 0;
+}
+
+void store_rewrite(Profile *profile, const Coarsening *coarsening)
+{
+    uint64_t *stack_heat = g_new0(uint64_t, profile->tree.stacks->len);
+    g_autofree uint64_t *thread_heat = g_new0(uint64_t, profile->threads->len);
+    add_heat(profile->facts, stack_heat, thread_heat);
+    add_heat(profile->undo_facts, stack_heat, thread_heat);
+
+    Renumbering ids = {.threads = rewrite_threads(profile, thread_heat, coarsening->most_threads)};
+    rewrite_stacks(profile, stack_heat, coarsening, &ids);
+    g_free(stack_heat);
+    g_free(ids.as_caller);
+    rewrite_facts(profile->facts, &ids, coarsening->duration_bits);
+    if (profile->undo_facts)
+        rewrite_facts(profile->undo_facts, &ids, coarsening->duration_bits);
+    g_free(ids.as_top);
+    g_free(ids.threads);
+}
