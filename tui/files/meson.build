@@ -1,0 +1,1 @@
+tui_sources += files('last.c', 'load.c', 'output.c', 'save.c')
