@@ -134,10 +134,11 @@ GArray *query_callers(Query *query, CounterId id);
 GArray *query_callees(Query *query, CounterId id);
 GArray *query_edges(Query *query);
 
-// The children of a branch, as an array of Branch, heaviest first.
+// The children of a branch, as an array of Branch, heaviest first. In an inverted tree only the
+// roots have self time. By file or module, a run of equal frames is one, here and in stacks.
 GArray *query_branches(Query *query, TreeShape shape, BranchId parent);
 
-// Arrays of Spot, by line and by address.
+// Arrays of Spot, by line and by address. An instruction's self time includes inlined code.
 GArray *query_lines(Query *query, CounterId id);
 GArray *query_instructions(Query *query, CounterId id);
 
@@ -152,5 +153,5 @@ void query_foreach_stack(Query *query,
                          void (*visit)(void *data, const CounterId *stack, size_t depth,
                                        Tally tally),
                          void *data);
-// A new profile that holds only what passes the filter.
+// A new profile that holds only what passes the filter, in both kinds of time.
 Profile *query_extract(Query *query);

@@ -23,7 +23,7 @@ static FunctionId add_function(Profile *profile, ModuleId module, const char *na
     return id;
 }
 
-static Line make_line(Profile *profile, ModuleId module, const SourceLine *source)
+Line store_make_line(Profile *profile, ModuleId module, const SourceLine *source)
 {
     return (Line){.file =
                       source->file && *source->file ? profile_intern(profile, source->file) : NULL,
@@ -45,7 +45,7 @@ static SourceLine describe_line(const Profile *profile, Line line)
 Line store_import_line(Profile *profile, ModuleId module, const Profile *from, Line line)
 {
     SourceLine source = describe_line(from, line);
-    return make_line(profile, module, &source);
+    return store_make_line(profile, module, &source);
 }
 
 static bool has_lines(const Profile *profile, Span span, const Line *lines, uint32_t count)
@@ -79,7 +79,7 @@ static void set_lines(Profile *profile, LocationId id, const SourceLine *lines, 
 {
     uint32_t first = profile->lines->len;
     for (size_t i = 0; i < count; i++) {
-        Line line = make_line(profile, store_location(profile, id)->module, &lines[i]);
+        Line line = store_make_line(profile, store_location(profile, id)->module, &lines[i]);
         g_array_append_val(profile->lines, line);
     }
     adopt_lines(profile, id, first);

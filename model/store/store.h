@@ -87,6 +87,8 @@ static inline bool location_is_at(const Location *location, Frame frame)
 LocationId store_find_location(const Profile *profile, Frame frame);
 // A location's lines. One that has no name yet gets "module+0xADDRESS".
 Span store_location_lines(Profile *profile, LocationId id);
+// A line whose function is found or added.
+Line store_make_line(Profile *profile, ModuleId module, const SourceLine *source);
 // A line of `from` as a line of `profile`, whose id of that module is `module`.
 Line store_import_line(Profile *profile, ModuleId module, const Profile *from, Line line);
 // Finds or adds a location with exactly these lines: at `frame` if that is free or agrees, and
