@@ -13,6 +13,7 @@ GQuark profile_error_quark(void);
 typedef enum { PROFILE_ERROR_MISMATCH, PROFILE_ERROR_LIMIT } ProfileError;
 
 typedef struct Profile Profile;
+typedef struct Probes Probes;
 
 // What a profile says of itself. Set the strings with profile_intern(); none is ever NULL.
 typedef struct {
@@ -63,19 +64,13 @@ typedef struct {
     Tally tally;
 } Fact;
 
-#define MAX_LEGS 4095
-
-// A sample that was taken while its thread traversed a leg.
-typedef struct {
-    Fact fact;
-    uint32_t leg;         // below MAX_LEGS
-    uint64_t duration_ns; // of the traversal; kept to within 0.01%, or less near the memory cap
-} LegFact;
-
 Profile *profile_new(void);
 Profile *profile_ref(Profile *profile);
 void profile_unref(Profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_unref)
+
+// The profile's exact measurements, which are reset, copied and merged with it. Needs no lock.
+Probes *profile_probes(Profile *profile);
 
 void profile_lock(Profile *profile);
 void profile_unlock(Profile *profile);
@@ -100,8 +95,6 @@ StackId profile_add_callee(Profile *profile, StackId caller, LocationId location
 StackId profile_add_stack(Profile *profile, ThreadId thread, const Frame *frames, size_t depth);
 // False, and nothing is added, if the profile's weight or samples would pass INT64_MAX.
 bool profile_add_fact(Profile *profile, const Fact *fact);
-// The same for a sample inside a leg. It counts in no total: add its plain fact as well.
-bool profile_add_leg_fact(Profile *profile, const LegFact *fact);
 // Makes time buckets at least this long.
 void profile_widen_buckets(Profile *profile, uint64_t bucket_ns);
 
@@ -145,5 +138,3 @@ uint64_t profile_bucket_ns(Profile *profile);
 // same bucket, thread and stack.
 void profile_foreach_fact(Profile *profile, void (*visit)(void *data, const Fact *fact),
                           void *data);
-void profile_foreach_leg_fact(Profile *profile, void (*visit)(void *data, const LegFact *fact),
-                              void *data);

@@ -5,6 +5,7 @@
 // returned strings last as long as the query, and other pointers until the next refresh or filter.
 #pragma once
 
+#include "model/probes/probes.h"
 #include "model/profile.h"
 
 typedef struct Query Query;
@@ -16,13 +17,6 @@ typedef uint32_t BranchId;
 #define ROOT_BRANCH 0
 
 typedef enum { BY_FUNCTION, BY_LINE, BY_FILE, BY_MODULE } Grouping;
-
-// The traversals of one leg that took from min_ns to max_ns, both included. max_ns 0: no end.
-typedef struct {
-    bool chosen;
-    uint32_t leg;
-    uint64_t min_ns, max_ns;
-} Traversals;
 
 #define MAX_FOCUS 30
 
@@ -106,6 +100,7 @@ typedef struct {
     // waiting was sampled; runnable is the weight of stacks that end in "[runnable]".
     uint64_t cpu_ns, running_ns, runnable_ns, blocked_ns;
     bool idle;
+    bool chosen; // the filter keeps it
 } ThreadTally;
 
 Query *query_new(Profile *profile);

@@ -24,36 +24,39 @@ void fact_log_free(FactLog *log)
     g_free(log);
 }
 
-static bool has_room(Tally sum, Tally more)
+bool fact_log_has_room(const FactLog *log, Tally more)
 {
-    return more.weight <= INT64_MAX - sum.weight && more.samples <= INT64_MAX - sum.samples;
+    return more.weight <= INT64_MAX - log->sum.weight &&
+           more.samples <= INT64_MAX - log->sum.samples;
 }
 
-bool fact_log_has_room_for(const FactLog *log, const FactLog *more)
+Record record_of_fact(const Fact *fact)
 {
-    return has_room(log->sums[0], more->sums[0]) && has_room(log->sums[1], more->sums[1]);
+    return (Record){.tally = fact->tally,
+                    .tick = tick_after(0, fact->time_ns),
+                    .stack = fact->stack,
+                    .thread = fact->thread & THREAD_BITS_MASK,
+                    .counts_in = fact->counts_in & 3u};
 }
 
 bool records_match(const Record *a, const Record *b)
 {
     return a->stack == b->stack && a->tick == b->tick && a->thread == b->thread &&
-           a->counts_in == b->counts_in && a->tag == b->tag;
+           a->counts_in == b->counts_in;
 }
 
 uint32_t record_hash(const Record *record)
 {
-    return hash_pair((uint64_t)record->stack << 32 | record->thread,
-                     (uint64_t)record->tick << 32 | record->tag);
+    return hash_pair((uint64_t)record->stack << 32 | record->thread, record->tick);
 }
 
 bool fact_log_add(FactLog *log, const Record *record)
 {
-    Tally *sum = &log->sums[record->tag != PLAIN_TAG];
-    if (!has_room(*sum, record->tally))
+    if (!fact_log_has_room(log, record->tally))
         return false;
     if (tally_is_empty(record->tally))
         return true;
-    tally_add(sum, record->tally);
+    tally_add(&log->sum, record->tally);
 
     uint32_t *lately = &log->lately[record_hash(record) % MERGE_SLOTS];
     if (*lately >= log->sealed && *lately < log->records->len) {
@@ -84,28 +87,4 @@ uint32_t *fact_log_order(const FactLog *log)
     for (uint32_t i = 0; i < count; i++)
         order[starts[records[i].tick >> log->shift]++] = i;
     return order;
-}
-
-uint32_t magnitude(uint64_t value, unsigned precision)
-{
-    unsigned bits = g_bit_storage(value);
-    unsigned dropped = bits > precision + 1 ? bits - precision - 1 : 0;
-    return (dropped << precision) + (uint32_t)(value >> dropped);
-}
-
-Tag tag_new(uint32_t leg, uint64_t duration_ns)
-{
-    return (leg + 1) << TAG_DURATION_BITS | magnitude(duration_ns, TAG_PRECISION_BITS);
-}
-
-uint32_t tag_leg(Tag tag)
-{
-    return (tag >> TAG_DURATION_BITS) - 1;
-}
-
-uint64_t tag_duration_ns(Tag tag)
-{
-    uint32_t code = tag & ((1u << TAG_DURATION_BITS) - 1);
-    uint32_t dropped = MAX(code >> TAG_PRECISION_BITS, 1) - 1;
-    return (uint64_t)(code - (dropped << TAG_PRECISION_BITS)) << dropped;
 }

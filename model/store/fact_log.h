@@ -8,20 +8,13 @@
 // The ticks that count as now. They are never merged, however long the buckets are.
 #define RECENT_TICKS 20
 
-// The leg and duration of a traversal, ordered by both. It is PLAIN_TAG in a plain fact.
-typedef uint32_t Tag;
-#define PLAIN_TAG 0
-// A tag's low bits hold the duration as a magnitude().
-#define TAG_DURATION_BITS 20
-#define TAG_PRECISION_BITS 14
-
 typedef struct {
     Tally tally;
     uint32_t tick;
     StackId stack;
     uint32_t thread : 30;
     uint32_t counts_in : 2;
-    Tag tag;
+
 } Record;
 #define THREAD_BITS_MASK 0x3fffffffu
 
@@ -31,8 +24,8 @@ typedef struct {
     GArray *records; // of Record; a query keeps a reference
     uint32_t sealed; // a query has seen the records before this one, so they must not change
     uint32_t last_tick;
-    uint32_t shift;               // a bucket is 1 << shift ticks
-    Tally sums[2];                // of the plain and of the tagged records
+    uint32_t shift; // a bucket is 1 << shift ticks
+    Tally sum;
     uint32_t lately[MERGE_SLOTS]; // by hash, a record that the next one may add to
 } FactLog;
 
@@ -41,8 +34,8 @@ FactLog *fact_log_copy(const FactLog *log);
 void fact_log_free(FactLog *log);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FactLog, fact_log_free)
 
-// Whether the sums of `more` can be added without passing INT64_MAX.
-bool fact_log_has_room_for(const FactLog *log, const FactLog *more);
+// Whether this much can be added without passing INT64_MAX.
+bool fact_log_has_room(const FactLog *log, Tally more);
 // False, and nothing is added, if a sum would pass INT64_MAX.
 bool fact_log_add(FactLog *log, const Record *record);
 // The indexes of all records, oldest bucket first. The caller frees them.
@@ -68,10 +61,4 @@ static inline uint32_t tick_after(uint32_t tick, uint64_t ns)
     return (uint32_t)MIN(tick + ns / TICK_NS, UINT32_MAX - 1);
 }
 
-// A code that grows with `value` and keeps its `precision` bits after the first. It is below
-// 64 << precision.
-uint32_t magnitude(uint64_t value, unsigned precision);
-
-Tag tag_new(uint32_t leg, uint64_t duration_ns);
-uint32_t tag_leg(Tag tag);
-uint64_t tag_duration_ns(Tag tag);
+Record record_of_fact(const Fact *fact);

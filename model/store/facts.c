@@ -1,30 +1,14 @@
 // Adding and reading a profile's facts, and setting them aside.
 #include "model/store/store.h"
 
-static bool add_tagged(Profile *profile, const Fact *fact, Tag tag)
+bool profile_add_fact(Profile *profile, const Fact *fact)
 {
-    Record record = {.tally = fact->tally,
-                     .tick = tick_after(0, fact->time_ns),
-                     .stack = fact->stack,
-                     .thread = fact->thread & THREAD_BITS_MASK,
-                     .counts_in = fact->counts_in & 3u,
-                     .tag = tag};
+    Record record = record_of_fact(fact);
     if (record.stack == ROOT_STACK) {
         LocationId unknown = profile_add_location(profile, marker_frame(UNKNOWN_MARKER));
         record.stack = profile_add_callee(profile, ROOT_STACK, unknown);
     }
     return fact_log_add(profile->facts, &record);
-}
-
-bool profile_add_fact(Profile *profile, const Fact *fact)
-{
-    return add_tagged(profile, fact, PLAIN_TAG);
-}
-
-bool profile_add_leg_fact(Profile *profile, const LegFact *fact)
-{
-    return fact->leg < MAX_LEGS &&
-           add_tagged(profile, &fact->fact, tag_new(fact->leg, fact->duration_ns));
 }
 
 uint64_t profile_bucket_ns(Profile *profile)
@@ -38,36 +22,17 @@ void profile_widen_buckets(Profile *profile, uint64_t bucket_ns)
         profile->facts->shift++;
 }
 
-static Fact describe_record(Profile *profile, const Record *record)
-{
-    return (Fact){.time_ns = (record->tick >> profile->facts->shift) * profile_bucket_ns(profile),
-                  .thread = record->thread,
-                  .stack = record->stack,
-                  .counts_in = record->counts_in,
-                  .tally = record->tally};
-}
-
 void profile_foreach_fact(Profile *profile, void (*visit)(void *data, const Fact *fact), void *data)
 {
-    g_autofree uint32_t *order = fact_log_order(profile->facts);
-    for (uint32_t i = 0; i < profile->facts->records->len; i++) {
-        const Record *record = &fact_log_records(profile->facts)[order[i]];
-        Fact fact = describe_record(profile, record);
-        if (record->tag == PLAIN_TAG)
-            visit(data, &fact);
-    }
-}
-
-void profile_foreach_leg_fact(Profile *profile, void (*visit)(void *data, const LegFact *fact),
-                              void *data)
-{
-    g_autofree uint32_t *order = fact_log_order(profile->facts);
-    for (uint32_t i = 0; i < profile->facts->records->len; i++) {
-        const Record *record = &fact_log_records(profile->facts)[order[i]];
-        if (record->tag != PLAIN_TAG)
-            visit(data, &(LegFact){.fact = describe_record(profile, record),
-                                   .leg = tag_leg(record->tag),
-                                   .duration_ns = tag_duration_ns(record->tag)});
+    const FactLog *log = profile->facts;
+    g_autofree uint32_t *order = fact_log_order(log);
+    for (uint32_t i = 0; i < log->records->len; i++) {
+        const Record *record = &fact_log_records(log)[order[i]];
+        visit(data, &(Fact){.time_ns = (record->tick >> log->shift) * profile_bucket_ns(profile),
+                            .thread = record->thread,
+                            .stack = record->stack,
+                            .counts_in = record->counts_in,
+                            .tally = record->tally});
     }
 }
 
@@ -96,6 +61,7 @@ void profile_reset(Profile *profile)
     profile->undo_facts = profile->facts;
     profile->undo_info = profile->info;
     profile->facts = fact_log_new();
+    probes_reset(profile->probes);
     ProfileInfo *info = &profile->info;
     info->wall_ns = info->complete = info->joined = info->lost = 0;
     info->whole_run = false;
@@ -104,7 +70,7 @@ void profile_reset(Profile *profile)
 
 bool profile_undo_reset(Profile *profile)
 {
-    if (!profile->undo_facts || !fact_log_has_room_for(profile->undo_facts, profile->facts))
+    if (!profile->undo_facts || !fact_log_has_room(profile->undo_facts, profile->facts->sum))
         return false;
     g_autoptr(FactLog) since = profile->facts;
     profile->facts = g_steal_pointer(&profile->undo_facts);
@@ -114,6 +80,7 @@ bool profile_undo_reset(Profile *profile)
         record.tick = tick_after(record.tick, profile->undo_info.wall_ns);
         fact_log_add(profile->facts, &record);
     }
+    probes_undo_reset(profile->probes, profile->undo_info.wall_ns);
     store_append_info(&profile->info, &profile->undo_info);
     profile->info.start_unix_ns = profile->undo_info.start_unix_ns;
     profile->info.whole_run = profile->undo_info.whole_run;

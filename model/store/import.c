@@ -120,6 +120,15 @@ void import_record(Import *import, Record record)
     fact_log_add(into->facts, &record);
 }
 
+void import_probes(Import *import)
+{
+    Renumbering ids = {.stacks = import->stacks,
+                       .stack_count = import->source.stack_count,
+                       .threads = import->threads,
+                       .thread_count = import->source.thread_count};
+    probes_merge(import->into->probes, import->source.from->probes, &ids);
+}
+
 void import_info(Profile *into, const ProfileInfo *info)
 {
     into->info = *info;

@@ -22,7 +22,9 @@ Import *import_new(Profile *into, const ImportSource *source);
 void import_free(Import *import);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Import, import_free)
 
-// Adds a record whose stack and thread are the source's. Its tick and tag stay as they are.
+// Adds a record whose stack and thread are the source's. Its tick stays as it is.
 void import_record(Import *import, Record record);
+// Adds the source's probes, with those of their samples whose stacks and threads have come over.
+void import_probes(Import *import);
 // Gives `into` the information of another profile.
 void import_info(Profile *into, const ProfileInfo *info);

@@ -11,7 +11,7 @@ enum {
 };
 
 // The least detail that is worth keeping while anything else can go.
-enum { USEFUL_BUCKETS = 64, USEFUL_THREADS = 16, USEFUL_STACKS = 64, USEFUL_DURATION_BITS = 7 };
+enum { USEFUL_BUCKETS = 64, USEFUL_THREADS = 16, USEFUL_STACKS = 64 };
 
 static size_t array_bytes(GArray *array, size_t room_per_row)
 {
@@ -80,7 +80,7 @@ static bool choose_step(Profile *profile, size_t budget, bool *sites_merged, Coa
     // Facts far outnumber stacks when the same stacks recur over time or across threads.
     bool recurring = record_count(profile) > 2 * (size_t)stacks;
     bool many_threads = threads > 2 * USEFUL_THREADS;
-    *step = (Coarsening){.duration_bits = TAG_PRECISION_BITS - USEFUL_DURATION_BITS};
+    *step = (Coarsening){0};
 
     if (many_threads && thread_bytes(profile) > budget / 8) {
         step->most_threads = MAX(threads / 4, USEFUL_THREADS);
@@ -96,10 +96,8 @@ static bool choose_step(Profile *profile, size_t budget, bool *sites_merged, Coa
         step->most_threads = MAX(threads / 4, USEFUL_THREADS);
     else if (stacks > 4 * USEFUL_STACKS)
         step->most_stacks = stacks / 3;
-    else if (widen_buckets(profile, 1))
-        step->duration_bits = TAG_PRECISION_BITS;
     else
-        return false;
+        return widen_buckets(profile, 1);
     return true;
 }
 
@@ -124,5 +122,6 @@ void profile_fit_memory(Profile *profile, size_t bytes)
 void profile_forget_undo(Profile *profile)
 {
     g_clear_pointer(&profile->undo_facts, fact_log_free);
+    probes_forget_undo(profile->probes);
     store_rewrite(profile, &(Coarsening){0});
 }

@@ -18,7 +18,7 @@ static bool can_merge(const Profile *profile, const Profile *other, GError **err
                     a->unit, b->sample_type, b->unit);
         return false;
     }
-    if (!fact_log_has_room_for(profile->facts, other->facts)) {
+    if (!fact_log_has_room(profile->facts, other->facts->sum)) {
         g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_LIMIT,
                     "cannot merge the profiles: their weights add up to more than 2^63");
         return false;
@@ -66,5 +66,6 @@ bool profile_merge(Profile *profile, Profile *other, GError **error)
         record.tick = tick_after(record.tick, offset_ns);
         import_record(import, record);
     }
+    import_probes(import);
     return true;
 }

@@ -24,6 +24,7 @@ Profile *profile_new(void)
     profile->threads = ARRAY_OF(ThreadInfo);
     profile->tree = stack_tree_new();
     profile->facts = fact_log_new();
+    profile->probes = probes_new();
     profile_set_module(profile, MARKER_MODULE, &(ModuleInfo){.kind = FRAME_UNKNOWN});
     return profile;
 }
@@ -45,6 +46,8 @@ Profile *profile_copy(Profile *profile)
     copy->thread_index = id_index_copy(&profile->thread_index);
     copy->tree = stack_tree_copy(&profile->tree);
     copy->facts = fact_log_copy(profile->facts);
+    copy->probes = probes_new();
+    probes_merge(copy->probes, profile->probes, NULL);
     return copy;
 }
 
@@ -56,6 +59,7 @@ Profile *profile_ref(Profile *profile)
 static void clear_profile(void *data)
 {
     Profile *profile = data;
+    probes_free(profile->probes);
     g_clear_pointer(&profile->undo_facts, fact_log_free);
     fact_log_free(profile->facts);
     store_replace_tree(profile, (StackTree){0});
@@ -75,6 +79,11 @@ static void clear_profile(void *data)
 void profile_unref(Profile *profile)
 {
     g_atomic_rc_box_release_full(profile, clear_profile);
+}
+
+Probes *profile_probes(Profile *profile)
+{
+    return profile->probes;
 }
 
 void profile_lock(Profile *profile)

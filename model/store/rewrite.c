@@ -9,12 +9,19 @@ typedef struct {
     StackId *as_caller; // differs from as_top only when call sites merge
     StackId *as_top;
     ThreadId *threads;
-} Renumbering;
+} NewIds;
 
 // Picks the `most` hottest of some rows. Of equally hot ones it takes those asked about first.
 typedef struct {
     uint32_t level, left_at_level;
 } Cut;
+
+// Grows with the heat, in steps of under 2%.
+static uint32_t heat_level(uint64_t heat)
+{
+    unsigned dropped = MAX(g_bit_storage(heat), HEAT_PRECISION + 1) - HEAT_PRECISION - 1;
+    return (dropped << HEAT_PRECISION) + (uint32_t)(heat >> dropped);
+}
 
 static Cut cut_hottest(const uint64_t *heat, uint32_t count, uint32_t most)
 {
@@ -22,7 +29,7 @@ static Cut cut_hottest(const uint64_t *heat, uint32_t count, uint32_t most)
         return (Cut){0};
     g_autofree uint32_t *levels = g_new0(uint32_t, HEAT_LEVELS);
     for (uint32_t i = 0; i < count; i++)
-        levels[magnitude(heat[i], HEAT_PRECISION)]++;
+        levels[heat_level(heat[i])]++;
     Cut cut = {.level = HEAT_LEVELS - 1, .left_at_level = most};
     for (; cut.level > 0 && levels[cut.level] <= cut.left_at_level; cut.level--)
         cut.left_at_level -= levels[cut.level];
@@ -31,7 +38,7 @@ static Cut cut_hottest(const uint64_t *heat, uint32_t count, uint32_t most)
 
 static bool cut_keeps(Cut *cut, uint64_t heat)
 {
-    uint32_t level = magnitude(heat, HEAT_PRECISION);
+    uint32_t level = heat_level(heat);
     if (level != cut->level || cut->left_at_level == 0)
         return level > cut->level;
     cut->left_at_level--;
@@ -43,7 +50,7 @@ static void add_heat(const FactLog *log, uint64_t *stacks, uint64_t *threads)
 {
     for (uint32_t i = 0; log && i < log->records->len; i++) {
         const Record *record = &fact_log_records(log)[i];
-        uint64_t heat = record->tag == PLAIN_TAG ? record->tally.weight / 2 + 1 : 1;
+        uint64_t heat = record->tally.weight / 2 + 1;
         stacks[record->stack] += heat;
         threads[record->thread] += record->counts_in & TIME_CPU ? heat : 1;
     }
@@ -85,7 +92,7 @@ static LocationId merged_site(Profile *profile, LocationId id, GArray *scratch)
 
 // Merges the sites of callers. The tops of stacks keep theirs, and so their self time by line.
 static StackTree merge_call_sites(Profile *profile, const uint64_t *self, const uint64_t *total,
-                                  Renumbering *ids)
+                                  NewIds *ids)
 {
     StackTree tree = stack_tree_new();
     g_autoptr(GArray) scratch = ARRAY_OF(Line);
@@ -108,7 +115,7 @@ static StackTree merge_call_sites(Profile *profile, const uint64_t *self, const 
 // A callee is never hotter than its caller and comes after it, so all callers of a kept stack are
 // kept. `as_caller` is NO_ID for a folded stack.
 static StackTree fold_cold_stacks(Profile *profile, const uint64_t *total, uint32_t most,
-                                  Renumbering *ids)
+                                  NewIds *ids)
 {
     StackTree tree = stack_tree_new();
     Cut cut = cut_hottest(total, profile->tree.stacks->len, most);
@@ -128,14 +135,16 @@ static StackTree fold_cold_stacks(Profile *profile, const uint64_t *total, uint3
 }
 
 static void rewrite_stacks(Profile *profile, const uint64_t *self, const Coarsening *coarsening,
-                           Renumbering *ids)
+                           NewIds *ids)
 {
     uint32_t count = profile->tree.stacks->len;
     g_autofree uint64_t *total = g_memdup2(self, count * sizeof *self);
     for (StackId id = count - 1; id > 0; id--)
         total[stack_tree_stacks(&profile->tree)[id].caller] += total[id];
     ids->as_caller = g_new0(StackId, count);
-    ids->as_top = g_new0(StackId, count);
+    ids->as_top = g_new(StackId, count);
+    for (StackId id = 0; id < count; id++)
+        ids->as_top[id] = NO_ID;
     store_replace_tree(profile,
                        coarsening->merge_call_sites
                            ? merge_call_sites(profile, self, total, ids)
@@ -156,7 +165,7 @@ static void add_or_merge(GArray *records, IdIndex *index, const Record *record)
     g_array_append_vals(records, record, 1);
 }
 
-static void rewrite_facts(FactLog *log, const Renumbering *ids, unsigned duration_bits)
+static void rewrite_facts(FactLog *log, const NewIds *ids)
 {
     g_autofree uint32_t *order = fact_log_order(log);
     GArray *records = g_array_new(false, false, sizeof(Record));
@@ -171,7 +180,6 @@ static void rewrite_facts(FactLog *log, const Renumbering *ids, unsigned duratio
             record.tick = bucket << log->shift;
         record.stack = ids->as_top[record.stack];
         record.thread = ids->threads[record.thread] & THREAD_BITS_MASK;
-        record.tag = record.tag >> duration_bits << duration_bits;
         add_or_merge(records, &index, &record);
     }
     array_replace(&log->records, records);
@@ -180,18 +188,21 @@ static void rewrite_facts(FactLog *log, const Renumbering *ids, unsigned duratio
 
 void store_rewrite(Profile *profile, const Coarsening *coarsening)
 {
-    uint64_t *stack_heat = g_new0(uint64_t, profile->tree.stacks->len);
-    g_autofree uint64_t *thread_heat = g_new0(uint64_t, profile->threads->len);
+    uint32_t stack_count = profile->tree.stacks->len, thread_count = profile->threads->len;
+    uint64_t *stack_heat = g_new0(uint64_t, stack_count);
+    g_autofree uint64_t *thread_heat = g_new0(uint64_t, thread_count);
     add_heat(profile->facts, stack_heat, thread_heat);
     add_heat(profile->undo_facts, stack_heat, thread_heat);
 
-    Renumbering ids = {.threads = rewrite_threads(profile, thread_heat, coarsening->most_threads)};
+    NewIds ids = {.threads = rewrite_threads(profile, thread_heat, coarsening->most_threads)};
     rewrite_stacks(profile, stack_heat, coarsening, &ids);
     g_free(stack_heat);
     g_free(ids.as_caller);
-    rewrite_facts(profile->facts, &ids, coarsening->duration_bits);
+    rewrite_facts(profile->facts, &ids);
     if (profile->undo_facts)
-        rewrite_facts(profile->undo_facts, &ids, coarsening->duration_bits);
+        rewrite_facts(profile->undo_facts, &ids);
+    probes_renumber(profile->probes,
+                    &(Renumbering){ids.as_top, stack_count, ids.threads, thread_count});
     g_free(ids.as_top);
     g_free(ids.threads);
 }

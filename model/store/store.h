@@ -4,6 +4,7 @@
 // new arrays instead, so a query sees a moment of the profile by keeping references and lengths.
 #pragma once
 
+#include "model/probes/probes.h"
 #include "model/profile.h"
 #include "model/store/arrays.h"
 #include "model/store/fact_log.h"
@@ -56,6 +57,7 @@ struct Profile {
     FactLog *facts;
     FactLog *undo_facts; // NULL when there is nothing to undo
     ProfileInfo undo_info;
+    Probes *probes;
 };
 
 static inline Location *store_location(const Profile *profile, LocationId id)

@@ -63,7 +63,7 @@ static GArray *edges_around(const Query *query, const Layout *layout, CounterId 
     // Only nodes inside a subtree of the counter can be its callees.
     uint32_t inside_until = 0;
     for (uint32_t node = 1; node < layout->count; node++) {
-        const Node *at = &layout->nodes[node];
+        const LayoutNode *at = &layout->nodes[node];
         bool has_it = labels[(uint32_t)(at->label + 1)];
         if (has_it)
             inside_until = MAX(inside_until, at->end);

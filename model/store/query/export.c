@@ -83,11 +83,8 @@ static void append_shown_lines(void *data, LocationId location, GArray *lines)
 // Both kinds of time and the idle threads stay, since whoever opens the extract chooses anew.
 static bool is_extracted(const Query *query, const Record *record)
 {
-    const Sieve *sieve = &query->sieve;
     return query_in_window(query, record) && query_thread(query, record->thread)->chosen &&
-           query_stack_passes(query, record->stack) &&
-           (!query->rules->given.during.chosen ||
-            (record->tag >= sieve->min_tag && record->tag <= sieve->max_tag && sieve->counts_in));
+           query_stack_passes(query, record->stack);
 }
 
 static void count_complete(void *data, const Fact *fact)
@@ -126,17 +123,18 @@ static bool extract_records(Query *query, Profile *part)
                            .lines_of = append_shown_lines,
                            .data = query};
     g_autoptr(Import) import = import_new(part, &source);
-    bool left_out = false;
-    for (uint32_t i = 0; i < query->moment.extent.records; i++) {
+    bool left_out = query->rules->given.during.chosen;
+    for (uint32_t i = 0; i < query->record_count; i++) {
         Record record = *query_record(query, i);
         if (!is_extracted(query, &record)) {
             left_out = true;
             continue;
         }
         record.tick -= (uint32_t)query->sieve.from_tick;
-        record.tag = query->rules->given.during.chosen ? PLAIN_TAG : record.tag;
         import_record(import, record);
     }
+    if (query->profile->numbering == query->moment.numbering)
+        import_probes(import);
     return left_out;
 }
 

@@ -80,7 +80,7 @@ static Layout fold(const Query *query, const Layout *layout, bool any)
     g_autofree Record *records = g_new(Record, leaves);
     g_autoptr(GArray) picked = g_array_set_size(ARRAY_OF(uint32_t), leaves);
     for (uint32_t node = 1; node < layout->count; node++) {
-        const Node *at = &layout->nodes[node];
+        const LayoutNode *at = &layout->nodes[node];
         leave_subtrees(&folder, node);
         Chain chain = query_chain(query, at->label);
         for (uint32_t i = 0; i < chain.count; i++)

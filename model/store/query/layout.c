@@ -50,8 +50,8 @@ static Layout place_nodes(const LayoutSource *source, const StackId *used, uint3
         scratch[source->stacks[used[i]].caller] += scratch[used[i]];
     }
     Layout layout = {.count = scratch[ROOT_STACK]};
-    Node *nodes = layout.nodes = g_new(Node, layout.count + 2);
-    nodes[0] = (Node){.label = HIDDEN_LABEL, .end = 1};
+    LayoutNode *nodes = layout.nodes = g_new(LayoutNode, layout.count + 2);
+    nodes[0] = (LayoutNode){.label = HIDDEN_LABEL, .end = 1};
     scratch[ROOT_STACK] = 0;
     // A node's end moves on as its children are placed.
     for (uint32_t i = 0; i < count; i++) {
@@ -61,7 +61,7 @@ static Layout place_nodes(const LayoutSource *source, const StackId *used, uint3
             uint32_t parent = node;
             node = nodes[parent].end;
             nodes[parent].end += scratch[used[i]];
-            nodes[node] = (Node){.label = stack.location, .parent = parent, .end = node + 1};
+            nodes[node] = (LayoutNode){.label = stack.location, .parent = parent, .end = node + 1};
         }
         scratch[used[i]] = node;
     }
@@ -76,10 +76,10 @@ static uint32_t node_of(const LayoutSource *source, uint32_t index, uint32_t hid
 
 static void sum_leaves(Layout *layout, const LayoutSource *source)
 {
-    Node *nodes = layout->nodes;
+    LayoutNode *nodes = layout->nodes;
     uint32_t hidden_node = layout->count;
-    nodes[hidden_node] = (Node){.label = HIDDEN_LABEL, .end = hidden_node + 1};
-    nodes[hidden_node + 1] = (Node){0};
+    nodes[hidden_node] = (LayoutNode){.label = HIDDEN_LABEL, .end = hidden_node + 1};
+    nodes[hidden_node + 1] = (LayoutNode){0};
     for (uint32_t i = 0; i < source->picked->len; i++)
         nodes[node_of(source, i, hidden_node)].first_leaf = 1;
     if (nodes[hidden_node].first_leaf)

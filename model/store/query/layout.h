@@ -12,11 +12,11 @@ typedef struct {
     uint32_t parent;
     uint32_t end;        // the first node after its subtree
     uint32_t first_leaf; // how many nodes before it have a tally of their own
-} Node;
+} LayoutNode;
 
-// Node 0 is the root. Nodes have one more at `count`, and so do the leaves.
+// LayoutNode 0 is the root. Nodes have one more at `count`, and so do the leaves.
 typedef struct {
-    Node *nodes;
+    LayoutNode *nodes;
     Tally *before_leaf; // running sums
     uint32_t count;
 } Layout;

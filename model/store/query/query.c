@@ -33,7 +33,7 @@ void query_free(Query *query)
                         query->sites,         query->chains,         query->unnamed,
                         query->links,         query->masks,          query->threads,
                         query->timeline,      query->stack_scratch,  query->counter_scratch,
-                        query->paths};
+                        query->paths,         query->records};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         array_replace(&arrays[i], NULL);
     id_index_clear(&query->path_index);
@@ -68,29 +68,48 @@ static Sieve make_sieve(const Rules *rules, uint32_t shift)
 {
     const Filter *given = &rules->given;
     uint64_t bucket_ns = TICK_NS << shift;
-    Sieve sieve = {.counts_in = given->wall ? TIME_WALL : TIME_CPU,
+    return (Sieve){.counts_in = given->wall ? TIME_WALL : TIME_CPU,
                    .from_tick = given->from_ns / bucket_ns << shift,
                    .to_tick =
                        given->to_ns ? ((given->to_ns - 1) / bucket_ns + 1) << shift : UINT64_MAX,
                    .needed_mask = ((1u << given->focus_count) - 1) |
                                   (rules->focus.regex ? MASK_FOCUS_REGEX : 0)};
-    const Traversals *during = &given->during;
-    if (during->chosen && during->leg < MAX_LEGS) {
-        sieve.min_tag = tag_new(during->leg, during->min_ns);
-        sieve.max_tag = tag_new(during->leg, during->max_ns ? during->max_ns : UINT64_MAX);
-    } else if (during->chosen) {
-        sieve.counts_in = 0;
-    }
-    return sieve;
+}
+
+// Samples that have come since the moment are left out.
+static void add_traversal_sample(void *data, const Fact *fact)
+{
+    Query *query = data;
+    const Moment *moment = &query->moment;
+    Record record = record_of_fact(fact);
+    if (fact->stack != ROOT_STACK && fact->stack < moment->extent.stacks &&
+        fact->thread < query->threads->len && !tally_is_empty(fact->tally) &&
+        record.tick >> moment->shift < moment->bucket_count)
+        g_array_append_val(query->records, record);
+}
+
+static void choose_records(Query *query)
+{
+    const Traversals *during = &query->rules->given.during;
+    array_replace(&query->records,
+                  during->chosen ? ARRAY_OF(Record) : g_array_ref(query->moment.records));
+    if (during->chosen)
+        probes_foreach_sample(query->profile->probes, during, add_traversal_sample, query);
+    query->record_count = during->chosen ? query->records->len : query->moment.extent.records;
 }
 
 GMutexLocker *query_enter(Query *query)
 {
     GMutexLocker *locker = g_mutex_locker_new(&query->profile->mutex);
+    // The samples of traversals exist only with today's ids, so even a frozen query moves on.
+    if (query->stale == STALE_FACTS && query->rules->given.during.chosen &&
+        query->moment.records != query->profile->facts->records)
+        query_take_in(query);
     if (query->names_stale)
         query_name_sites(query, 0);
     if (query->stale == STALE_FACTS) {
         query->sieve = make_sieve(query->rules, query->moment.shift);
+        choose_records(query);
         query_drop_segments(query, 0);
         query_mask_stacks(query, 0);
         query_tally_all(query);

@@ -20,8 +20,10 @@ static bool same_info(const ProfileInfo *a, const ProfileInfo *b)
 }
 
 // The moment holds no references yet.
-static Moment present_moment(Profile *profile)
+static Moment present_moment(const Query *query)
 {
+    Profile *profile = query->profile;
+    bool during = query->rules->given.during.chosen;
     const FactLog *facts = profile->facts;
     return (Moment){.stacks = profile->tree.stacks,
                     .records = facts->records,
@@ -33,6 +35,7 @@ static Moment present_moment(Profile *profile)
                     .end_ns = store_end_ns(&profile->info, facts),
                     .numbering = profile->numbering,
                     .thread_changes = profile->thread_changes,
+                    .probes_generation = during ? probes_generation(profile->probes) : 0,
                     .renames = profile->renamed->len};
 }
 
@@ -46,7 +49,8 @@ static bool only_grew(const Moment *then, const Moment *now)
 static bool answers_alike(const Moment *then, const Moment *now)
 {
     return only_grew(then, now) && now->extent.records == then->extent.records &&
-           now->thread_changes == then->thread_changes && now->renames == then->renames;
+           now->thread_changes == then->thread_changes && now->renames == then->renames &&
+           now->probes_generation == then->probes_generation;
 }
 
 static void take_moment(Query *query, const Moment *now)
@@ -170,6 +174,7 @@ static void revise(Query *query, const GArray *revisions, Extent old, bool threa
 
 static void catch_up(Query *query, const GArray *revisions, Extent old, uint32_t old_threads)
 {
+    query->record_count = query->moment.extent.records;
     array_reach(query->timeline, query->moment.bucket_count);
     query_age(query, old.records);
     query_survey(query, old.records);
@@ -183,15 +188,15 @@ static void catch_up(Query *query, const GArray *revisions, Extent old, uint32_t
     query_apply(query, fresh, ADD);
 }
 
-bool query_refresh(Query *query)
+bool query_take_in(Query *query)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&query->profile->mutex);
-    Moment then = query->moment, now = present_moment(query->profile);
+    Moment then = query->moment, now = present_moment(query);
     if (answers_alike(&then, &now) && same_info(&query->summary.info, &query->profile->info))
         return false;
     if (!only_grew(&then, &now))
         g_array_set_size(query->extents, 0);
-    if (!only_grew(&then, &now) || query->stale != STALE_NOTHING)
+    if (!only_grew(&then, &now) || query->stale != STALE_NOTHING ||
+        query->rules->given.during.chosen)
         query->stale = STALE_FACTS;
 
     uint32_t old_threads = query->threads->len;
@@ -206,4 +211,10 @@ bool query_refresh(Query *query)
         g_array_remove_index(query->extents, 0);
     g_array_append_val(query->extents, now.extent);
     return true;
+}
+
+bool query_refresh(Query *query)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&query->profile->mutex);
+    return query_take_in(query);
 }

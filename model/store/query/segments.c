@@ -13,7 +13,7 @@ Layout query_lay_out(Query *query, const GArray *picked)
     bool hiding = query->rules->given.hidden_count > 0;
     return layout_new(&(LayoutSource){
         .stacks = query_stacks(query),
-        .records = (const Record *)query->moment.records->data,
+        .records = (const Record *)query->records->data,
         .picked = picked,
         .scratch = (uint32_t *)query->stack_scratch->data,
         .chains = hiding ? &g_array_index(query->chains, Span, 1) : NULL,
@@ -88,7 +88,7 @@ static void join_pair(Query *query, uint32_t first)
 
 GPtrArray *query_segments(Query *query)
 {
-    uint32_t ends[] = {query->first_recent_record, query->moment.extent.records};
+    uint32_t ends[] = {query->first_recent_record, query->record_count};
     for (size_t i = 0; i < G_N_ELEMENTS(ends); i++) {
         if (covered_records(query) >= ends[i])
             continue;

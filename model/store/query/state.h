@@ -67,14 +67,14 @@ typedef struct {
     Extent extent;
     uint32_t shift, bucket_count;
     uint64_t end_ns;
-    uint64_t numbering, thread_changes;
+    uint64_t numbering, thread_changes, probes_generation;
     uint32_t renames;
 } Moment;
 
 // The filter's conditions on a record.
 typedef struct {
     unsigned counts_in;
-    Tag min_tag, max_tag;
+
     uint64_t from_tick, to_tick;
     uint32_t needed_mask;
 } Sieve;
@@ -100,6 +100,9 @@ struct Query {
     Rules *rules;
     Sieve sieve;
     Moment moment;
+    // What the filter picks from: the moment's records, or the samples of chosen traversals.
+    GArray *records;
+    uint32_t record_count;
     GArray *extents; // of the latest refreshes, oldest first
     Staleness stale;
     bool names_stale;
@@ -129,6 +132,11 @@ struct Query {
 
 // Takes the lock and brings the query's own state up to date. Freeing the locker unlocks.
 GMutexLocker *query_enter(Query *query);
+
+// refresh.c
+
+// As query_refresh().
+bool query_take_in(Query *query);
 
 // sites.c
 
@@ -200,7 +208,7 @@ static inline const Stack *query_stacks(const Query *query)
 
 static inline const Record *query_record(const Query *query, uint32_t index)
 {
-    return &g_array_index(query->moment.records, Record, index);
+    return &g_array_index(query->records, Record, index);
 }
 
 static inline ThreadState *query_thread(const Query *query, ThreadId id)
@@ -240,9 +248,7 @@ static inline bool query_in_window(const Query *query, const Record *record)
 // Whether a record passes the filter apart from its time window and its choice of threads.
 static inline bool query_sifts_through(const Query *query, const Record *record)
 {
-    const Sieve *sieve = &query->sieve;
-    return (record->counts_in & sieve->counts_in) && record->tag >= sieve->min_tag &&
-           record->tag <= sieve->max_tag && query_stack_passes(query, record->stack);
+    return (record->counts_in & query->sieve.counts_in) && query_stack_passes(query, record->stack);
 }
 
 static inline bool query_selects(const Query *query, const Record *record)

@@ -24,9 +24,7 @@ void query_forget_threads(Query *query)
 void query_survey(Query *query, uint32_t first)
 {
     for (uint32_t i = first; i < query->moment.extent.records; i++) {
-        const Record *record = query_record(query, i);
-        if (record->tag != PLAIN_TAG)
-            continue;
+        const Record *record = &g_array_index(query->moment.records, Record, i);
         ThreadState *thread = query_thread(query, record->thread);
         if (record->counts_in & TIME_WALL)
             tally_add(&query->wall, record->tally);
@@ -69,8 +67,10 @@ bool query_judge_threads(Query *query, uint32_t known)
 
 void query_show_threads(Query *query)
 {
-    for (ThreadId id = 0; id < query->threads->len; id++)
-        query_thread(query, id)->shown = query_thread(query, id)->will_show;
+    for (ThreadId id = 0; id < query->threads->len; id++) {
+        ThreadState *thread = query_thread(query, id);
+        thread->tally.chosen = thread->shown = thread->will_show;
+    }
 }
 
 static int compare_threads(const void *a, const void *b)

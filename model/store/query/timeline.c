@@ -39,7 +39,7 @@ void query_forget_points(Query *query)
 
 static void find_points(Query *query)
 {
-    for (uint32_t i = 0; i < query->moment.extent.records; i++) {
+    for (uint32_t i = 0; i < query->record_count; i++) {
         const Record *record = query_record(query, i);
         if (query_sifts_through(query, record))
             query_add_point(query, record, record->tally.weight);

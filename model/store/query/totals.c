@@ -45,7 +45,7 @@ static bool tally_record(Query *query, const Record *record, uint64_t sign)
     ThreadState *thread = query_thread(query, record->thread);
     Tally tally = scaled(record->tally, sign);
     bool in_window = query_in_window(query, record);
-    if (in_window && record->tag == PLAIN_TAG)
+    if (in_window)
         tally_states(query, &thread->tally, record, tally.weight);
     if (!query_sifts_through(query, record))
         return false;
@@ -161,8 +161,8 @@ void query_tally_all(Query *query)
     g_array_set_size(g_array_set_size(query->timeline, 0), query->moment.bucket_count);
     query->recent_tick = query_recent_tick(query);
     query->first_recent_record = 0;
-    skip_earlier_records(query, query->moment.extent.records);
-    for (uint32_t i = 0; i < query->moment.extent.records; i++)
+    skip_earlier_records(query, query->record_count);
+    for (uint32_t i = 0; i < query->record_count; i++)
         tally_record(query, query_record(query, i), ADD);
 }
 
@@ -180,7 +180,7 @@ void query_count_all(Query *query)
     if (all_recent)
         return;
     g_autoptr(GArray) recent = ARRAY_OF(uint32_t);
-    for (uint32_t i = query->first_recent_record; i < query->moment.extent.records; i++) {
+    for (uint32_t i = query->first_recent_record; i < query->record_count; i++) {
         const Record *record = query_record(query, i);
         if (is_recent(query, record) && query_selects(query, record))
             g_array_append_val(recent, i);

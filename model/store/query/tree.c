@@ -153,7 +153,7 @@ static void gather(Gathering *gathering, Cursor cursor)
 
 static void gather_callees(Gathering *gathering, uint32_t node)
 {
-    const Node *nodes = gathering->tree->layout->nodes;
+    const LayoutNode *nodes = gathering->tree->layout->nodes;
     for (uint32_t child = node + 1; child < nodes[node].end; child = nodes[child].end)
         gather(gathering, (Cursor){.node = child});
 }
