@@ -1,1 +1,4 @@
 support_sources += files('../../support/synthetic.c')
+unit_tests += {
+  'model-properties': files('properties.c', 'answers.c', 'reference.c'),
+}
