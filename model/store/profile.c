@@ -44,6 +44,7 @@ Profile *profile_copy(Profile *profile)
     copy->function_index = id_index_copy(&profile->function_index);
     copy->location_index = id_index_copy(&profile->location_index);
     copy->thread_index = id_index_copy(&profile->thread_index);
+    copy->thread_changes = profile->thread_changes;
     copy->tree = stack_tree_copy(&profile->tree);
     copy->facts = fact_log_copy(profile->facts);
     copy->probes = probes_new();

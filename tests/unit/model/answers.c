@@ -28,7 +28,8 @@ static unsigned report_differences(Answers *answers, Answers *others, const char
     unsigned count = 0;
     GHashTableIter each;
     void *question, *value;
-    for (g_hash_table_iter_init(&each, answers); g_hash_table_iter_next(&each, &question, &value);) {
+    for (g_hash_table_iter_init(&each, answers);
+         g_hash_table_iter_next(&each, &question, &value);) {
         const Tally *tally = value, *other = g_hash_table_lookup(others, question);
         if ((!other || other->weight != tally->weight || other->samples != tally->samples) &&
             count++ < 10)

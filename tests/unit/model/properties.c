@@ -73,28 +73,30 @@ static void add_sample(World *world)
 {
     Profile *profile = world->profile;
     int32_t tid = 1 + (int32_t)below(world, THREADS);
-    ThreadId thread = profile_set_thread(profile, &(ThreadInfo){.pid = 1,
-                                                                .tid = tid,
-                                                                .name = one_in(world, 30) == (tid % 2) ? "main" : "pool",
-                                                                .never_idle = one_in(world, 200)});
+    ThreadId thread = profile_set_thread(
+        profile, &(ThreadInfo){.pid = 1,
+                               .tid = tid,
+                               .name = one_in(world, 30) == (tid % 2) ? "main" : "pool",
+                               .never_idle = one_in(world, 200)});
     bool idle = tid > THREADS - 2 && !one_in(world, 40);
     Frame frames[MOST_DEPTH] = {marker_frame("[futex]"), {.address = 1, .module = 1}};
     size_t depth = idle ? 2 : 1 + below(world, MOST_DEPTH);
     world->addresses += one_in(world, 6);
     for (size_t i = 0; !idle && i < depth; i++)
-        frames[i] = (Frame){.address = one_in(world, 2) ? below(world, 2) : world->addresses - below(world, 2),
+        frames[i] = (Frame){.address = one_in(world, 2) ? below(world, 2)
+                                                        : world->addresses - below(world, 2),
                             .module = 1 + below(world, MODULES)};
     if (!idle && one_in(world, 8))
         frames[0] = marker_frame(RUNNABLE_MARKER);
     uint64_t *now = &profile_info(profile)->wall_ns;
     *now += (1 + below(world, 150)) * NS_PER_MS;
     uint64_t lag = 1 + below(world, one_in(world, 20) ? 3000 : 200) * NS_PER_MS;
-    assert_true(profile_add_fact(
-        profile, &(Fact){.time_ns = *now - MIN(lag, *now),
-                         .thread = thread,
-                         .stack = profile_add_stack(profile, thread, frames, depth),
-                         .counts_in = idle ? TIME_WALL : 1 + below(world, 3),
-                         .tally = {1 + below(world, 1000), below(world, 3)}}));
+    assert_true(profile_add_fact(profile,
+                                 &(Fact){.time_ns = *now - MIN(lag, *now),
+                                         .thread = thread,
+                                         .stack = profile_add_stack(profile, thread, frames, depth),
+                                         .counts_in = idle ? TIME_WALL : 1 + below(world, 3),
+                                         .tally = {1 + below(world, 1000), below(world, 3)}}));
 }
 
 static void go_on(World *world, uint32_t samples)
@@ -142,7 +144,8 @@ static void change_filter(World *world)
     if (!one_in(world, 4)) {
         world->tids[0] = 1 + (int32_t)below(world, THREADS);
         world->tids[1] = 1 + (int32_t)below(world, THREADS);
-        filter = (Filter){.tids = world->tids, .focus = world->focus_ids, .hidden = world->hidden_ids};
+        filter =
+            (Filter){.tids = world->tids, .focus = world->focus_ids, .hidden = world->hidden_ids};
         filter.wall = one_in(world, 2);
         filter.no_inline = one_in(world, 4);
         filter.keep_idle = one_in(world, 4);
@@ -273,7 +276,8 @@ static void test_merging_is_associative_and_adds_up(void **state G_GNUC_UNUSED)
             g_autoptr(Answers) part = answers_of_profile(worlds[i]->profile, &filter, 0);
             GHashTableIter each;
             void *question, *tally;
-            for (g_hash_table_iter_init(&each, part); g_hash_table_iter_next(&each, &question, &tally);)
+            for (g_hash_table_iter_init(&each, part);
+                 g_hash_table_iter_next(&each, &question, &tally);)
                 answers_add(sum, *(Tally *)tally, "%s", (char *)question);
         }
         g_autoptr(Profile) ab = merged(a.profile, b.profile);

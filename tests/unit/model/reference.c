@@ -37,7 +37,8 @@ static void name_counter(const Reference *reference, Shown *shown, Grouping by)
     if (shown->frame.module != MARKER_MODULE && (by == BY_FILE || by == BY_MODULE))
         name = by == BY_FILE && source->file ? source->file : module;
     if (by == BY_LINE && source->file && source->line)
-        g_snprintf(shown->text, TEXT_BYTES, "%s:%s %s:%u", module, name, source->file, source->line);
+        g_snprintf(shown->text, TEXT_BYTES, "%s:%s %s:%u", module, name, source->file,
+                   source->line);
     else
         g_snprintf(shown->text, TEXT_BYTES, "%s:%s", module, name);
 }
@@ -261,7 +262,8 @@ static void count_fact(Reference *reference, const Fact *fact, bool shown)
     const Filter *filter = reference->filter;
     Trace trace;
     read_trace(reference, fact->stack, &trace);
-    bool kept = (fact->counts_in & (filter->wall ? TIME_WALL : TIME_CPU)) && passes(reference, &trace);
+    bool kept =
+        (fact->counts_in & (filter->wall ? TIME_WALL : TIME_CPU)) && passes(reference, &trace);
     bool in_window = fact->time_ns + profile_bucket_ns(reference->profile) > filter->from_ns &&
                      (!filter->to_ns || fact->time_ns < filter->to_ns);
     // A bucket is recent if its middle is.
@@ -293,7 +295,8 @@ Answers *answers_of_reference(Profile *profile, const Filter *filter, const Name
     g_autoptr(GArray) facts = g_array_new(false, false, sizeof(Fact));
     g_autoptr(GHashTable) counted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     profile_foreach_fact(profile, keep_fact, facts);
-    Reference reference = {profile, filter, focus, hidden, parts, facts, answers_new(), counted, {0}};
+    Reference reference = {profile, filter,        focus,   hidden, parts,
+                           facts,   answers_new(), counted, {0}};
     g_autofree bool *shown = shown_threads(&reference);
     for (guint i = 0; i < facts->len; i++) {
         const Fact *fact = &g_array_index(facts, Fact, i);
