@@ -1,12 +1,12 @@
 // Turns a snapshot's tables and extension back into the profile that was saved.
 #include "model/formats/pprof_file.h"
-
 #include "model/formats/units.h"
+#include "model/probes/probes.h"
 
 typedef struct {
     const PprofFile *file;
     Profile *profile;
-    bool has_header, missing_string;
+    bool has_header, has_probes, missing_string;
     // The profile's ids, by the file's numbers. Stacks need no table: both count them alike.
     GArray *locations, *threads;
     uint64_t total_weight, total_samples, time_ns;
@@ -138,7 +138,7 @@ static bool read_facts(Reader *reader, const Pprof__Facts *facts, GError **error
         facts->n_weights != count || facts->n_samples != count)
         return pprof_corrupt(error, "uneven columns");
     for (size_t i = 0; i < count; i++) {
-        if (facts->threads[i] >= reader->threads->len ||
+        if (facts->threads[i] >= reader->threads->len || facts->stacks[i] == ROOT_STACK ||
             facts->stacks[i] >= profile_stack_count(reader->profile) ||
             facts->time_kinds[i] < TIME_CPU || facts->time_kinds[i] > TIME_BOTH ||
             facts->times_ns[i] < reader->time_ns || facts->times_ns[i] > MAX_DURATION_NS)
@@ -157,19 +157,34 @@ static bool read_facts(Reader *reader, const Pprof__Facts *facts, GError **error
     return true;
 }
 
+static bool read_probes(Reader *reader, ProtobufCBinaryData packed, GError **error)
+{
+    if (reader->has_probes || !reader->has_header)
+        return pprof_corrupt(error, "misplaced probes");
+    reader->has_probes = true;
+    // The table keeps every id, but tells which are out of range.
+    uint32_t count = profile_stack_count(reader->profile);
+    g_autofree StackId *stacks = g_new(StackId, count);
+    for (StackId id = 0; id < count; id++)
+        stacks[id] = id;
+    Renumbering ids = {stacks, count, (const void *)reader->threads->data, reader->threads->len};
+    return probes_unpack(profile_probes(reader->profile), packed.data, packed.len, &ids, error);
+}
+
 static bool read_part(void *data, const void *message, GError **error)
 {
     Reader *reader = data;
     const Pprof__Extension *part = message;
     return (!part->header || read_header(reader, part->header, error)) &&
            (!part->stacks || read_stacks(reader, part->stacks, error)) &&
-           (!part->facts || read_facts(reader, part->facts, error));
+           (!part->facts || read_facts(reader, part->facts, error)) &&
+           (!part->probes.len || read_probes(reader, part->probes, error));
 }
 
 bool snapshot_read(PprofFile *file, const char *sample_type, Profile *profile, GError **error)
 {
     g_autoptr(GArray) locations = g_array_new(FALSE, FALSE, sizeof(LocationId));
-    g_autoptr(GArray) threads = g_array_new(FALSE, FALSE, sizeof(ThreadId));
+    g_autoptr(GArray) threads = g_array_sized_new(FALSE, FALSE, sizeof(ThreadId), 1);
     Reader reader = {.file = file, .profile = profile, .locations = locations, .threads = threads};
     if (!pprof_foreach_extension(file, read_part, &reader, error))
         return false;

@@ -1,6 +1,7 @@
 // Writes a profile twice over: as pprof's tables and samples, and in full in the extension.
 #include "model/formats/pprof_file.h"
 #include "model/formats/pprof_output.h"
+#include "model/probes/probes.h"
 
 enum { ROWS_PER_PART = 8192 };
 
@@ -24,7 +25,7 @@ typedef struct {
     GArray *function_kinds, *function_variants;
     GArray *sums;
     GHashTable *sum_numbers; // 1 + the index of a sum, by its stack and thread
-    uint32_t *stack_numbers; // in the file, by StackId; 0 for a stack that no fact needs
+    uint32_t *stack_numbers; // in the file, by StackId; NO_ID for a stack that no fact needs
     FactColumns *facts;
 } Writer;
 
@@ -231,9 +232,9 @@ static void write_stacks(Writer *writer)
     for (StackId id = ROOT_STACK + 1; id < count;) {
         size_t rows = 0;
         for (; id < count && rows < ROWS_PER_PART; id++) {
-            if (!numbers[id])
+            numbers[id] = numbers[id] ? ++written : NO_ID;
+            if (numbers[id] == NO_ID)
                 continue;
-            numbers[id] = ++written;
             distances[rows] = written - numbers[profile_stack_caller(profile, id)];
             location_ids[rows++] = profile_stack_location(profile, id) + 1;
         }
@@ -273,6 +274,18 @@ static void write_fact(void *data, const Fact *fact)
     columns->samples[row] = fact->tally.samples;
     if (columns->count == ROWS_PER_PART)
         flush_facts(writer);
+}
+
+static void write_probes(Writer *writer)
+{
+    Renumbering numbers = {.stacks = writer->stack_numbers,
+                           .stack_count = profile_stack_count(writer->profile)};
+    g_autoptr(GBytes) packed = probes_pack(profile_probes(writer->profile), &numbers);
+    if (!packed)
+        return;
+    Pprof__Extension part = PPROF__EXTENSION__INIT;
+    part.probes.data = (uint8_t *)g_bytes_get_data(packed, &part.probes.len);
+    PPROF_OUTPUT_ENTRY(writer->output, extensions, &part);
 }
 
 static void write_sample(Writer *writer, const Sum *sum, GArray *location_ids)
@@ -323,6 +336,7 @@ static void write_all(Writer *writer)
     write_stacks(writer);
     profile_foreach_fact(profile, write_fact, writer);
     flush_facts(writer);
+    write_probes(writer);
     g_autoptr(GArray) location_ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     for (guint i = 0; i < writer->sums->len; i++)
         write_sample(writer, &g_array_index(writer->sums, Sum, i), location_ids);

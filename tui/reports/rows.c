@@ -42,7 +42,7 @@ GArray *chosen_threads(Query *query)
     guint kept = 0;
     for (guint i = 0; i < threads->len; i++) {
         ThreadTally thread = g_array_index(threads, ThreadTally, i);
-        if (!thread.idle && thread.total.weight)
+        if (thread.chosen && thread.total.weight)
             g_array_index(threads, ThreadTally, kept++) = thread;
     }
     return g_array_set_size(threads, kept);
