@@ -31,3 +31,4 @@ typedef struct {
 
 void batch_init(Batch *batch);
 void batch_clear(Batch *batch);
+bool thread_label_equal(const ThreadLabel *a, const ThreadLabel *b);

@@ -1,9 +1,8 @@
 #include "sampler/collector.h"
 
+#include "sampler/monitor.h"
 #include "sampler/process.h"
-#include "sampler/roster.h"
 
-#include <pthread.h>
 #include <string.h>
 
 // Unsampled time is booked in slices no shorter than this, and no more of them than this.
@@ -14,7 +13,7 @@ enum { MOST_PENDING_FRAMES = 16 << 20 };
 
 struct Collector {
     CollectorOptions options;
-    pthread_mutex_t lock;
+    Monitor monitor;
     Roster *roster;
     Walker *walker;
     Batch batch;
@@ -28,21 +27,11 @@ struct Collector {
     uint64_t clock_since_ns; // monotonic_ns() then
 };
 
-static void unlock(Collector **collector)
-{
-    pthread_mutex_unlock(&(*collector)->lock);
-}
-
-// Holds the lock until the end of the scope.
-#define LOCK(collector)                                                                            \
-    pthread_mutex_lock(&(collector)->lock);                                                        \
-    G_GNUC_UNUSED __attribute__((cleanup(unlock))) Collector *locked = (collector)
-
 Collector *collector_new(const CollectorOptions *options)
 {
     Collector *collector = g_new0(Collector, 1);
     collector->options = *options;
-    pthread_mutex_init(&collector->lock, NULL);
+    monitor_init(&collector->monitor);
     collector->roster = roster_new(options->modules);
     collector->walker = walker_new(options->max_depth);
     batch_init(&collector->batch);
@@ -58,7 +47,7 @@ void collector_free(Collector *collector)
     walker_free(collector->walker);
     batch_clear(&collector->batch);
     g_hash_table_unref(collector->told);
-    pthread_mutex_destroy(&collector->lock);
+    monitor_clear(&collector->monitor);
     g_free(collector);
 }
 
@@ -68,7 +57,7 @@ void collector_notice(Collector *collector, const char *format, ...)
     va_start(arguments, format);
     char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    LOCK(collector);
+    MONITOR_HOLD(&collector->monitor);
     if (g_hash_table_add(collector->told, message))
         collector->options.notice(collector->options.notice_data, message);
 }
@@ -76,38 +65,37 @@ void collector_notice(Collector *collector, const char *format, ...)
 void collector_scan(Collector *collector, pid_t pid, bool children)
 {
     g_autoptr(GArray) family = process_list_family(pid, children);
-    LOCK(collector);
+    MONITOR_HOLD(&collector->monitor);
     roster_scan(collector->roster, family);
 }
 
-void collector_note_birth(Collector *collector, pid_t parent_pid, pid_t parent_tid, pid_t pid,
-                          pid_t tid)
+void collector_note_birth(Collector *collector, const Birth *birth)
 {
-    LOCK(collector);
-    roster_add_birth(collector->roster, parent_pid, parent_tid, pid, tid);
+    MONITOR_HOLD(&collector->monitor);
+    roster_add_birth(collector->roster, birth);
 }
 
 void collector_note_exit(Collector *collector, pid_t tid)
 {
-    LOCK(collector);
+    MONITOR_HOLD(&collector->monitor);
     roster_remove_thread(collector->roster, tid);
 }
 
 void collector_note_name(Collector *collector, pid_t pid, pid_t tid, const char *name)
 {
-    LOCK(collector);
+    MONITOR_HOLD(&collector->monitor);
     roster_rename(collector->roster, pid, tid, name);
 }
 
 void collector_note_exec(Collector *collector, pid_t pid, const char *name)
 {
-    LOCK(collector);
+    MONITOR_HOLD(&collector->monitor);
     roster_exec(collector->roster, pid, name);
 }
 
 void collector_note_mapping(Collector *collector, pid_t pid, const Mapping *mapping)
 {
-    LOCK(collector);
+    MONITOR_HOLD(&collector->monitor);
     TargetProcess *process = roster_find_process(collector->roster, pid);
     if (process)
         address_space_map(roster_address_space(process), mapping);
@@ -115,7 +103,7 @@ void collector_note_mapping(Collector *collector, pid_t pid, const Mapping *mapp
 
 void collector_note_stale_mappings(Collector *collector, pid_t pid)
 {
-    LOCK(collector);
+    MONITOR_HOLD(&collector->monitor);
     TargetProcess *process = roster_find_process(collector->roster, pid);
     if (process)
         process->stale_mappings = true;
@@ -123,7 +111,7 @@ void collector_note_stale_mappings(Collector *collector, pid_t pid)
 
 void collector_note_lost(Collector *collector, uint64_t count)
 {
-    LOCK(collector);
+    MONITOR_HOLD(&collector->monitor);
     collector->batch.lost += count;
     roster_mark_all_stale(collector->roster);
 }
@@ -196,7 +184,7 @@ static Walk walk_sample(Collector *collector, TargetThread *thread, const Runnin
 
 WalkEnd collector_add_sample(Collector *collector, const RunningSample *sample)
 {
-    LOCK(collector);
+    MONITOR_HOLD(&collector->monitor);
     Batch *batch = &collector->batch;
     if (batch->frames->len > MOST_PENDING_FRAMES) {
         batch->lost++;
@@ -225,34 +213,44 @@ WalkEnd collector_add_sample(Collector *collector, const RunningSample *sample)
     return walk.end;
 }
 
+static void swap_blocked_stacks(TargetThread *thread)
+{
+    KeptStack before = thread->blocked_before;
+    thread->blocked_before = thread->blocked;
+    thread->blocked = before;
+}
+
 WalkEnd collector_keep_blocked_stack(Collector *collector, const Capture *capture)
 {
-    LOCK(collector);
+    MONITOR_HOLD(&collector->monitor);
     TargetThread *thread = roster_thread(collector->roster, capture->pid, capture->tid);
     Walk walk = walker_walk(collector->walker, roster_address_space(thread->process), capture);
+    swap_blocked_stacks(thread);
     keep_stack(collector, &thread->blocked, walk, capture->time_ns);
     return walk.end;
 }
 
 void collector_drop_blocked_stack(Collector *collector, pid_t tid)
 {
-    LOCK(collector);
+    MONITOR_HOLD(&collector->monitor);
     TargetThread *thread = roster_find_thread(collector->roster, tid);
     if (thread)
-        keep_stack(collector, &thread->blocked, (Walk){.end = WALK_STUCK}, 0);
+        swap_blocked_stacks(thread);
 }
 
-void collector_add_wait(Collector *collector, pid_t tid, uint64_t time_ns, uint64_t weight_ns,
+bool collector_add_wait(Collector *collector, pid_t tid, uint64_t time_ns, uint64_t weight_ns,
                         const char *reason, bool runnable)
 {
     Frame marker = marker_frame(reason);
-    LOCK(collector);
+    MONITOR_HOLD(&collector->monitor);
     GArray *frames = collector->batch.frames;
     TargetThread *thread = roster_find_thread(collector->roster, tid);
     if (!thread || frames->len > MOST_PENDING_FRAMES)
-        return;
+        return false;
     bool ran_last = runnable && thread->running.time_ns > thread->blocked.time_ns;
     const GArray *stack = ran_last ? thread->running.frames : thread->blocked.frames;
+    if (runnable && !stack)
+        return false;
     guint first_frame = frames->len;
     g_array_append_val(frames, marker);
     if (stack)
@@ -263,11 +261,12 @@ void collector_add_wait(Collector *collector, pid_t tid, uint64_t time_ns, uint6
                (BatchSample){.time_ns = time_ns - weight_ns / 2,
                              .tally = {.weight = weight_ns, .samples = 1},
                              .counts_in = TIME_WALL});
+    return true;
 }
 
 void collector_note_never_idle(Collector *collector, pid_t tid)
 {
-    LOCK(collector);
+    MONITOR_HOLD(&collector->monitor);
     TargetThread *thread = roster_find_thread(collector->roster, tid);
     if (thread)
         thread->label.never_idle = true;
@@ -279,7 +278,7 @@ void collector_add_unsampled(Collector *collector, pid_t pid, pid_t tid, uint64_
     Frame marker = marker_frame(UNSAMPLED_MARKER);
     uint64_t start_ns = monotonic_ns() - span_ns;
     uint64_t slices = CLAMP(span_ns / UNSAMPLED_SLICE_NS, 1, MOST_UNSAMPLED_SLICES);
-    LOCK(collector);
+    MONITOR_HOLD(&collector->monitor);
     TargetThread *thread = tid ? roster_thread(collector->roster, pid, tid) : NULL;
     BatchSample sample = {.thread = {.pid = pid, .name = "[exited]"},
                           .counts_in = collector->running_counts_in};
@@ -297,34 +296,34 @@ void collector_add_unsampled(Collector *collector, pid_t pid, pid_t tid, uint64_
 static void list_thread(G_GNUC_UNUSED gpointer tid, gpointer value, gpointer list)
 {
     const TargetThread *thread = value;
-    LiveThread live = {thread->label.pid, thread->label.tid, thread->covered_ns};
+    LiveThread live = {thread->label.pid, thread->label.tid, thread->born_ns, thread->covered_ns};
     g_array_append_val(list, live);
 }
 
 GArray *collector_list_threads(Collector *collector)
 {
     GArray *list = g_array_new(FALSE, FALSE, sizeof(LiveThread));
-    LOCK(collector);
+    MONITOR_HOLD(&collector->monitor);
     g_hash_table_foreach(roster_threads(collector->roster), list_thread, list);
     return list;
 }
 
 uint32_t collector_thread_count(Collector *collector)
 {
-    LOCK(collector);
+    MONITOR_HOLD(&collector->monitor);
     return g_hash_table_size(roster_threads(collector->roster));
 }
 
 uint64_t collector_covered_ns(Collector *collector)
 {
-    LOCK(collector);
+    MONITOR_HOLD(&collector->monitor);
     return collector->covered_ns;
 }
 
 bool collector_with_address_space(Collector *collector, pid_t pid,
                                   void (*use)(void *data, AddressSpace *space), void *data)
 {
-    LOCK(collector);
+    MONITOR_HOLD(&collector->monitor);
     TargetProcess *process = roster_find_process(collector->roster, pid);
     if (process)
         use(data, roster_address_space(process));
@@ -333,7 +332,7 @@ bool collector_with_address_space(Collector *collector, pid_t pid,
 
 void collector_set_waiting(Collector *collector, bool waiting)
 {
-    LOCK(collector);
+    MONITOR_HOLD(&collector->monitor);
     collector->running_counts_in = waiting ? TIME_BOTH : TIME_CPU;
 }
 
@@ -348,28 +347,28 @@ static uint64_t rebase_clock(Collector *collector)
 
 void collector_run_clock(Collector *collector)
 {
-    LOCK(collector);
+    MONITOR_HOLD(&collector->monitor);
     rebase_clock(collector);
     collector->clock_runs = true;
 }
 
 void collector_stop_clock(Collector *collector)
 {
-    LOCK(collector);
+    MONITOR_HOLD(&collector->monitor);
     rebase_clock(collector);
     collector->clock_runs = false;
 }
 
 void collector_set_clock(Collector *collector, uint64_t profile_ns)
 {
-    LOCK(collector);
+    MONITOR_HOLD(&collector->monitor);
     rebase_clock(collector);
     collector->clock_base_ns = profile_ns;
 }
 
 uint64_t collector_profile_time(Collector *collector, uint64_t time_ns)
 {
-    LOCK(collector);
+    MONITOR_HOLD(&collector->monitor);
     return profile_time(collector, time_ns);
 }
 
@@ -377,7 +376,7 @@ void collector_swap_batch(Collector *collector, Batch *batch, bool restart_clock
 {
     Batch empty = {.samples = g_array_set_size(batch->samples, 0),
                    .frames = g_array_set_size(batch->frames, 0)};
-    LOCK(collector);
+    MONITOR_HOLD(&collector->monitor);
     *batch = collector->batch;
     collector->batch = empty;
     batch->end_ns = profile_time(collector, monotonic_ns());

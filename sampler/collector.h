@@ -4,7 +4,7 @@
 // Any thread may call these functions. They share one short lock, and never take the profile's.
 #pragma once
 
-#include "sampler/batch.h"
+#include "sampler/roster.h"
 #include "sampler/unwind/walker.h"
 
 typedef struct Collector Collector;
@@ -28,9 +28,7 @@ void collector_notice(Collector *collector, const char *format, ...) G_GNUC_PRIN
 
 // Forgets all processes and threads, and reads them anew: `pid`, and with `children`, all below it.
 void collector_scan(Collector *collector, pid_t pid, bool children);
-// A new thread, or if pid == tid, a new process.
-void collector_note_birth(Collector *collector, pid_t parent_pid, pid_t parent_tid, pid_t pid,
-                          pid_t tid);
+void collector_note_birth(Collector *collector, const Birth *birth);
 void collector_note_exit(Collector *collector, pid_t tid);
 void collector_note_name(Collector *collector, pid_t pid, pid_t tid, const char *name);
 // Empties the process's address space.
@@ -57,11 +55,12 @@ WalkEnd collector_add_sample(Collector *collector, const RunningSample *sample);
 
 // Unwinds a blocked thread, and keeps the stack for collector_add_wait().
 WalkEnd collector_keep_blocked_stack(Collector *collector, const Capture *capture);
-// Forgets that stack: the thread moved while it was read.
+// Goes back to the stack before that one.
 void collector_drop_blocked_stack(Collector *collector, pid_t tid);
 // Books waiting that ended at `time_ns` under `reason`, a marker such as "[futex]", on top of the
-// kept stack. Time spent `runnable` goes on top of the stack that the thread was last seen in.
-void collector_add_wait(Collector *collector, pid_t tid, uint64_t time_ns, uint64_t weight_ns,
+// kept stack. Time spent `runnable` goes on top of the stack that the thread was last seen in, and
+// is refused until there is one.
+bool collector_add_wait(Collector *collector, pid_t tid, uint64_t time_ns, uint64_t weight_ns,
                         const char *reason, bool runnable);
 void collector_note_never_idle(Collector *collector, pid_t tid);
 // Books CPU time that no sample covers, spread over the `span_ns` up to now. A `tid` of 0 stands
@@ -73,6 +72,7 @@ void collector_add_unsampled(Collector *collector, pid_t pid, pid_t tid, uint64_
 
 typedef struct {
     pid_t pid, tid;
+    uint64_t born_ns;    // 0 if unknown
     uint64_t covered_ns; // the CPU time booked to it since the last scan
 } LiveThread;
 

@@ -26,7 +26,7 @@ typedef struct {
     // Returns once the last sample is with the collector.
     void (*disable)(Engine *engine);
     // Optional. Appends the `struct pollfd`s that should wake the sampler thread, and returns how
-    // long it may sleep. Called only while enabled.
+    // long it may sleep, a fraction of a second at most. Called only while enabled.
     uint64_t (*prepare_wait)(Engine *engine, GArray *poll_fds);
     // Optional. Hands over what has arrived; called after each wait.
     void (*collect)(Engine *engine);
@@ -39,3 +39,6 @@ struct Engine {
     const EngineOps *ops;
     uint32_t rate_hz; // the rate that it really aims for
 };
+
+// The engine that the options ask for, or the best one that the kernel allows.
+Engine *engine_new(const EngineSetup *setup, GError **error);

@@ -10,7 +10,7 @@ typedef enum {
     SAMPLER_ERROR_FAILED,
     SAMPLER_ERROR_STATE,     // the command does not fit the run state
     SAMPLER_ERROR_DENIED,    // the kernel or its settings forbid it
-    SAMPLER_ERROR_NO_COMMAND // the command to start does not exist
+
 } SamplerError;
 
 // Sets the error and is false, for `return sampler_fail(...)`.

@@ -1,5 +1,6 @@
-sampler_sources = files('batch.c', 'collector.c', 'descriptors.c', 'invoking_user.c', 'process.c',
-                        'roster.c')
+sampler_sources = files(
+  'batch.c', 'collector.c', 'descriptors.c', 'engine.c', 'invoking_user.c', 'ledger.c', 'namer.c',
+  'process.c', 'recorder.c', 'roster.c', 'run.c', 'sampler.c', 'scheduling.c', 'target.c')
 sampler_deps = [symbols, model]
 subdir('unwind')
 subdir('perf')

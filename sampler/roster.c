@@ -28,6 +28,7 @@ static void thread_free(gpointer data)
     process_release(thread->process);
     g_clear_pointer(&thread->running.frames, g_array_unref);
     g_clear_pointer(&thread->blocked.frames, g_array_unref);
+    g_clear_pointer(&thread->blocked_before.frames, g_array_unref);
     g_free(thread);
 }
 
@@ -158,13 +159,16 @@ AddressSpace *roster_address_space(TargetProcess *process)
     return process->space;
 }
 
-void roster_add_birth(Roster *roster, pid_t parent_pid, pid_t parent_tid, pid_t pid, pid_t tid)
+void roster_add_birth(Roster *roster, const Birth *birth)
 {
-    const TargetThread *parent = roster_find_thread(roster, parent_tid);
-    TargetProcess *process = pid == tid
-                                 ? add_process(roster, pid, roster_find_process(roster, parent_pid))
-                                 : find_or_add_process(roster, pid);
-    add_thread(roster, process, tid, parent ? parent->label.name : NULL);
+    const TargetThread *parent = roster_find_thread(roster, birth->parent_tid);
+    TargetProcess *process =
+        birth->pid == birth->tid
+            ? add_process(roster, birth->pid, roster_find_process(roster, birth->parent_pid))
+            : find_or_add_process(roster, birth->pid);
+    TargetThread *thread =
+        add_thread(roster, process, birth->tid, parent ? parent->label.name : NULL);
+    thread->born_ns = birth->time_ns;
 }
 
 void roster_rename(Roster *roster, pid_t pid, pid_t tid, const char *name)

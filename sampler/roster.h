@@ -23,9 +23,15 @@ typedef struct {
 typedef struct {
     TargetProcess *process;
     ThreadLabel label;
-    uint64_t covered_ns;
-    KeptStack running, blocked;
+    uint64_t born_ns, covered_ns;
+    KeptStack running, blocked, blocked_before;
 } TargetThread;
+
+// A new thread, or if pid == tid, a new process.
+typedef struct {
+    pid_t pid, tid, parent_pid, parent_tid;
+    uint64_t time_ns;
+} Birth;
 
 Roster *roster_new(ModuleSet *modules);
 void roster_free(Roster *roster);
@@ -40,7 +46,7 @@ GHashTable *roster_threads(Roster *roster);
 // The process's address space, read again first if it is stale.
 AddressSpace *roster_address_space(TargetProcess *process);
 
-void roster_add_birth(Roster *roster, pid_t parent_pid, pid_t parent_tid, pid_t pid, pid_t tid);
+void roster_add_birth(Roster *roster, const Birth *birth);
 void roster_remove_thread(Roster *roster, pid_t tid);
 void roster_rename(Roster *roster, pid_t pid, pid_t tid, const char *name);
 void roster_exec(Roster *roster, pid_t pid, const char *name);

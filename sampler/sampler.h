@@ -83,6 +83,16 @@ bool sampler_detach(Sampler *sampler, GError **error);
 // From now on, samples waiting threads too.
 bool sampler_sample_waiting(Sampler *sampler, GError **error);
 
+// What a blocked thread is waiting for.
+typedef struct {
+    pid_t tid;
+    uint64_t futex;        // the address that it waits on, or 0
+    char description[160]; // such as "read /var/log/x" or "futex 0x55d0c0 held by 4127"; untrusted
+} ThreadWait;
+
+// An array of ThreadWait that the caller owns; empty unless waiting is being sampled.
+GArray *sampler_list_waits(Sampler *sampler);
+
 // The rest may be called from any thread.
 
 SamplerStatus sampler_status(Sampler *sampler);

@@ -1,0 +1,1 @@
+sampler_sources += files('blocked_call.c', 'sockets.c', 'system_calls_x86_64.c', 'watcher.c')

@@ -1,0 +1,321 @@
+#include "sampler/perf/engine.h"
+
+#include "sampler/perf/event_group.h"
+#include "sampler/perf/registers_x86_64.h"
+#include "sampler/process.h"
+
+#include <sys/sysinfo.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+enum {
+    // A record's size is 16 bits; the kernel trims the window to leave room for the other fields.
+    LARGEST_WINDOW = 65528,
+    SMALLEST_WINDOW = 8192,
+    MOST_SPAWNER_GUARDS = 128,
+};
+
+// A ring should hold this much of one busy CPU's samples. If it cannot hold the least, the window
+// shrinks.
+#define WANTED_RING_NS (65 * NS_PER_MS)
+#define LEAST_RING_NS (12 * NS_PER_MS)
+// How long to go on waking for each sample: at the start, and after a stack overflowed the window.
+#define FIRST_EAGER_NS (100 * NS_PER_MS)
+#define EAGER_NS (5 * NS_PER_SECOND)
+#define IDLE_CHECK_NS (100 * NS_PER_MS)
+
+typedef struct {
+    Engine base;
+    EngineSetup setup;
+    RingSet *rings;
+    EventGroup *events;
+    uint64_t period_ns;
+    uint64_t batch_ns; // how long the rings may be left alone
+    uint64_t eager_until_ns;
+    bool overflowed, found_nothing, awaits_exec;
+    GHashTable *spawner_guards; // tid to descriptor
+} PerfEngine;
+
+// The bodies of records, as perf_event_open(2) lays them out.
+typedef struct {
+    uint32_t pid, tid;
+    uint64_t start, length, file_offset;
+    uint32_t major, minor;
+    uint64_t inode, inode_generation;
+    uint32_t protection, flags;
+    char path[];
+} MappingRecord;
+typedef struct {
+    uint32_t pid, tid;
+    char name[];
+} NameRecord;
+typedef struct {
+    uint32_t pid, parent_pid, tid, parent_tid;
+} TaskRecord;
+typedef struct {
+    uint64_t id, count;
+} LostRecord;
+
+static void take_sample(PerfEngine *engine, const Record *record)
+{
+    RunningSample sample = {
+        .capture = {.pid = record->pid, .tid = record->tid, .time_ns = record->time_ns},
+        .weight_ns = engine->period_ns,
+    };
+    const uint64_t *field = (const uint64_t *)record->body;
+    uint64_t chain_length = *field++;
+    if (chain_length > 0 && field[0] == (uint64_t)PERF_CONTEXT_KERNEL) {
+        sample.kernel_frames = field + 1;
+        sample.kernel_depth = chain_length - 1;
+    }
+    field = perf_read_registers(field + chain_length, &sample.capture.registers);
+    uint64_t window = *field++;
+    if (window > 0) {
+        sample.capture.stack = (const uint8_t *)field;
+        sample.capture.stack_size = field[window / sizeof *field];
+    }
+
+    WalkEnd end = collector_add_sample(engine->setup.collector, &sample);
+    engine->overflowed |= end == WALK_JOINED || end == WALK_TOO_LATE;
+    if (end == WALK_UNREADABLE && kernel_setting("kernel/yama/ptrace_scope", 0) > 0)
+        collector_notice(engine->setup.collector,
+                         "very deep stacks are truncated: kernel.yama.ptrace_scope forbids reading "
+                         "the rest; run ptop with sudo, or let it start the command");
+}
+
+static void take_mapping(PerfEngine *engine, const MappingRecord *record)
+{
+    Mapping mapping = {
+        .start = record->start,
+        .end = record->start + record->length,
+        .file_offset = record->file_offset,
+        .device = makedev(record->major, record->minor),
+        .inode = record->inode,
+        .path = g_str_equal(record->path, "//anon") ? "" : record->path,
+    };
+    collector_note_mapping(engine->setup.collector, (pid_t)record->pid, &mapping);
+}
+
+// When a thread's events are all inherited by its child, the kernel swaps the two sets on a switch
+// between them, and a short-lived child takes the parent's running timer to its grave. One event
+// that is not inherited prevents the swap.
+static void guard_spawner(PerfEngine *engine, pid_t tid)
+{
+    GHashTable *guards = engine->spawner_guards;
+    if (g_hash_table_size(guards) >= MOST_SPAWNER_GUARDS ||
+        g_hash_table_contains(guards, GINT_TO_POINTER(tid)))
+        return;
+    int fd = perf_open_dummy(tid, -1);
+    if (fd >= 0)
+        g_hash_table_insert(guards, GINT_TO_POINTER(tid), GINT_TO_POINTER(fd));
+}
+
+static bool is_followed(const PerfEngine *engine, pid_t pid)
+{
+    return engine->setup.options->children || pid == engine->setup.pid;
+}
+
+static void take_birth(PerfEngine *engine, const Record *record)
+{
+    const TaskRecord *task = (const TaskRecord *)record->body;
+    Birth birth = {.pid = (pid_t)task->pid,
+                   .tid = (pid_t)task->tid,
+                   .parent_pid = (pid_t)task->parent_pid,
+                   .parent_tid = (pid_t)task->parent_tid,
+                   .time_ns = record->time_ns};
+    if (!is_followed(engine, birth.pid))
+        return;
+    guard_spawner(engine, birth.parent_tid);
+    collector_note_birth(engine->setup.collector, &birth);
+}
+
+static void take_name(PerfEngine *engine, const Record *record)
+{
+    const NameRecord *name = (const NameRecord *)record->body;
+    if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+        collector_note_exec(engine->setup.collector, (pid_t)name->pid, name->name);
+    else
+        collector_note_name(engine->setup.collector, (pid_t)name->pid, (pid_t)name->tid,
+                            name->name);
+}
+
+static void take_record(void *data, const Record *record)
+{
+    PerfEngine *engine = data;
+    Collector *collector = engine->setup.collector;
+    if (record->type == PERF_RECORD_LOST)
+        collector_note_lost(collector, ((const LostRecord *)record->body)->count);
+    if (!is_followed(engine, record->pid) || event_group_is_duplicate(engine->events, record))
+        return;
+    switch (record->type) {
+    case PERF_RECORD_SAMPLE:
+        // A task that has been reaped, but still runs, has no id any more.
+        if (record->tid > 0)
+            take_sample(engine, record);
+        break;
+    case PERF_RECORD_MMAP2:
+        take_mapping(engine, (const MappingRecord *)record->body);
+        break;
+    case PERF_RECORD_COMM:
+        take_name(engine, record);
+        break;
+    case PERF_RECORD_FORK:
+        take_birth(engine, record);
+        break;
+    case PERF_RECORD_EXIT:
+        g_hash_table_remove(engine->spawner_guards, GINT_TO_POINTER(record->tid));
+        collector_note_exit(collector, record->tid);
+        break;
+    case PERF_RECORD_THROTTLE:
+        collector_notice(collector, "the kernel throttled sampling, and the time that it skipped "
+                                    "shows as [unsampled]; lower the rate with -F");
+        break;
+    default:
+        break;
+    }
+}
+
+static void collect(Engine *base)
+{
+    PerfEngine *engine = (PerfEngine *)base;
+    engine->overflowed = false;
+    engine->found_nothing = ring_set_drain(engine->rings, take_record, engine) == 0;
+    if (engine->overflowed)
+        engine->eager_until_ns = monotonic_ns() + EAGER_NS;
+}
+
+// Waking for each sample costs more than unwinding it, so it is done only while stacks are deeper
+// than the window, whose rest must be read at once, and while the target is idle.
+static uint64_t prepare_wait(Engine *base, GArray *poll_fds)
+{
+    PerfEngine *engine = (PerfEngine *)base;
+    if (!engine->found_nothing && monotonic_ns() >= engine->eager_until_ns)
+        return engine->batch_ns;
+    ring_set_add_poll_fds(engine->rings, poll_fds);
+    // Only samples wake a poll, but a mapped file is best opened while its process still runs.
+    return IDLE_CHECK_NS;
+}
+
+static bool enable(Engine *base, G_GNUC_UNUSED GError **error)
+{
+    PerfEngine *engine = (PerfEngine *)base;
+    if (!engine->awaits_exec)
+        event_group_enable(engine->events, true);
+    engine->awaits_exec = false;
+    engine->eager_until_ns = monotonic_ns() + FIRST_EAGER_NS;
+    return true;
+}
+
+static void disable(Engine *base)
+{
+    PerfEngine *engine = (PerfEngine *)base;
+    event_group_enable(engine->events, false);
+    collect(base);
+}
+
+static void perf_engine_free(Engine *base)
+{
+    PerfEngine *engine = (PerfEngine *)base;
+    g_hash_table_unref(engine->spawner_guards);
+    g_clear_pointer(&engine->events, event_group_free);
+    g_clear_pointer(&engine->rings, ring_set_free);
+    g_free(engine);
+}
+
+static uint32_t choose_rate(const EngineSetup *setup)
+{
+    uint32_t wanted = setup->options->rate_hz;
+    int64_t limit = kernel_setting("kernel/perf_event_max_sample_rate", wanted);
+    if (wanted <= limit || limit < 1)
+        return wanted;
+    collector_notice(setup->collector,
+                     "sampling at %d Hz, not %u: that is kernel.perf_event_max_sample_rate",
+                     (int)limit, wanted);
+    return (uint32_t)limit;
+}
+
+static size_t wanted_ring_size(uint64_t period_ns)
+{
+    size_t for_rate = WANTED_RING_NS / period_ns * (LARGEST_WINDOW + 8);
+    // Locked memory should not grow with the number of CPUs as fast as with the rate.
+    size_t share = MAX(for_rate * 2 / (size_t)get_nprocs(), for_rate / 4);
+    return CLAMP(MIN(for_rate, share), 1 << 20, 32 << 20);
+}
+
+static uint32_t choose_window(PerfEngine *engine)
+{
+    size_t ring_size = ring_set_ring_size(engine->rings);
+    size_t least_samples = MAX(LEAST_RING_NS / engine->period_ns, 4);
+    size_t window = CLAMP(ring_size / least_samples, SMALLEST_WINDOW, LARGEST_WINDOW) & ~(size_t)7;
+    // Half of a ring is the reserve for a late wake-up; less is risked where samples are dense.
+    uint64_t ring_ns = ring_size / window * engine->period_ns;
+    engine->batch_ns = MIN(ring_ns / (ring_ns >= 50 * NS_PER_MS ? 2 : 6), 50 * NS_PER_MS);
+    return (uint32_t)window;
+}
+
+static bool open_events(PerfEngine *engine, GError **error)
+{
+    const EngineSetup *setup = &engine->setup;
+    struct perf_event_attr attr = {
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = engine->period_ns,
+        .sample_type = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .sample_regs_user = perf_register_mask(),
+        .sample_stack_user = choose_window(engine),
+        .wakeup_events = 1,
+        .disabled = 1,
+        .enable_on_exec = engine->awaits_exec,
+        .exclude_hv = 1,
+        .exclude_callchain_user = 1,
+        .mmap = 1,
+        .mmap2 = 1,
+        .comm = 1,
+        .comm_exec = 1,
+        .task = 1,
+    };
+    engine->events =
+        event_group_open(engine->rings, &attr, setup->pid, setup->options->children, NULL);
+    if (engine->events)
+        return true;
+    attr.exclude_kernel = 1;
+    engine->events =
+        event_group_open(engine->rings, &attr, setup->pid, setup->options->children, error);
+    return engine->events != NULL;
+}
+
+static void close_guard(gpointer fd)
+{
+    close(GPOINTER_TO_INT(fd));
+}
+
+Engine *perf_engine_new(const EngineSetup *setup, GError **error)
+{
+    static const EngineOps ops = {
+        .name = "perf",
+        .enable = enable,
+        .disable = disable,
+        .prepare_wait = prepare_wait,
+        .collect = collect,
+        .free = perf_engine_free,
+    };
+    PerfEngine *engine = g_new0(PerfEngine, 1);
+    engine->base = (Engine){.ops = &ops, .rate_hz = choose_rate(setup)};
+    engine->setup = *setup;
+    engine->period_ns = NS_PER_SECOND / engine->base.rate_hz;
+    engine->awaits_exec = setup->held_before_exec;
+    engine->spawner_guards = g_hash_table_new_full(NULL, NULL, NULL, close_guard);
+    engine->rings = ring_set_new(wanted_ring_size(engine->period_ns), error);
+    if (!engine->rings || !open_events(engine, error)) {
+        perf_engine_free(&engine->base);
+        return NULL;
+    }
+    uint32_t covered = event_group_covered_threads(engine->events);
+    uint32_t missed = event_group_missed_threads(engine->events);
+    if (missed > 0)
+        collector_notice(setup->collector,
+                         "only the busiest %u of %u threads are sampled, and the others' time "
+                         "shows as [unsampled]; raise the descriptor limit with `ulimit -Hn`",
+                         covered, covered + missed);
+    return &engine->base;
+}
