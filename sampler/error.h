@@ -8,8 +8,8 @@
 
 typedef enum {
     SAMPLER_ERROR_FAILED,
-    SAMPLER_ERROR_STATE,     // the command does not fit the run state
-    SAMPLER_ERROR_DENIED,    // the kernel or its settings forbid it
+    SAMPLER_ERROR_STATE,  // the command does not fit the run state
+    SAMPLER_ERROR_DENIED, // the kernel or its settings forbid it
 
 } SamplerError;
 

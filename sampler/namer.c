@@ -174,16 +174,16 @@ static gpointer run_line_thread(gpointer data)
     return NULL;
 }
 
-bool namer_wait_for_lines(Namer *namer, gint64 deadline, ProgressFunc progress, void *data)
+bool namer_wait_for_lines(Namer *namer, gint64 *deadline, ProgressFunc progress, void *data)
 {
     MONITOR_HOLD(&namer->monitor);
     LocationId goal = namer->named;
     namer->waiters++;
     monitor_wake(&namer->monitor);
-    for (gint64 now; namer->lined < goal && (now = g_get_monotonic_time()) < deadline;) {
-        if (!monitor_wait_until(&namer->monitor, MIN(deadline, now + PROGRESS_INTERVAL_US)) &&
-            progress)
-            progress(data, MIN(namer->lined + namer->lined_in_round, goal), goal);
+    for (gint64 now; namer->lined < goal && (now = g_get_monotonic_time()) < *deadline;) {
+        if (!monitor_wait_until(&namer->monitor, MIN(*deadline, now + PROGRESS_INTERVAL_US)) &&
+            progress && !progress(data, MIN(namer->lined + namer->lined_in_round, goal), goal))
+            *deadline = now;
     }
     namer->waiters--;
     return namer->lined >= goal;

@@ -2,11 +2,9 @@
 // thread of its own. It holds the profile's lock only to read addresses and to write results.
 #pragma once
 
-#include "model/profile.h"
-#include "symbols/module.h"
+#include "sampler/sampler.h"
 
 typedef struct Namer Namer;
-typedef void (*ProgressFunc)(void *data, size_t done, size_t all);
 
 // The kind of the frames in a module that have names.
 FrameKind module_frame_kind(const Module *module);
@@ -20,7 +18,7 @@ void namer_name_new_locations(Namer *namer);
 // The same thread must tell it when a JIT's map has grown.
 void namer_note_new_jit_names(Namer *namer);
 // From any thread: waits until all named locations have their lines. False if `deadline`, a
-// g_get_monotonic_time(), came first.
-bool namer_wait_for_lines(Namer *namer, gint64 deadline, ProgressFunc progress, void *data);
+// g_get_monotonic_time(), came first; `progress` can bring it forward to now.
+bool namer_wait_for_lines(Namer *namer, gint64 *deadline, ProgressFunc progress, void *data);
 // From any thread: the CPU time of the process that reads lines.
 uint64_t namer_helper_cpu_ns(Namer *namer);

@@ -26,7 +26,8 @@ struct Recorder {
 
 static void add_new_modules(Recorder *recorder)
 {
-    for (ModuleId id = recorder->jit_modules->len; id <= module_set_count(recorder->modules); id++) {
+    for (ModuleId id = recorder->jit_modules->len; id <= module_set_count(recorder->modules);
+         id++) {
         Module *module = module_set_get(recorder->modules, id);
         ModuleInfo info = {.path = module_path(module),
                            .build_id = module_build_id(module),
@@ -197,11 +198,11 @@ Profile *recorder_snapshot(Recorder *recorder, bool then_restart, uint64_t timeo
         Monitor *held = monitor_enter(&recorder->monitor);
         catch_up(recorder, false);
         monitor_leave(&held);
-        namer_wait_for_lines(recorder->namer, deadline, progress, data);
+        namer_wait_for_lines(recorder->namer, &deadline, progress, data);
     }
     MONITOR_HOLD(&recorder->monitor);
     catch_up(recorder, then_restart);
-    if (!namer_wait_for_lines(recorder->namer, deadline, progress, data))
+    if (!namer_wait_for_lines(recorder->namer, &deadline, progress, data))
         collector_notice(recorder->collector,
                          "some lines and inlined frames were not read in time for the snapshot");
 

@@ -269,11 +269,11 @@ static bool catch_up(Sampler *sampler, G_GNUC_UNUSED void *unused, G_GNUC_UNUSED
     return true;
 }
 
-static bool quit(Sampler *sampler, G_GNUC_UNUSED void *unused, G_GNUC_UNUSED GError **error)
+static bool let_go(Sampler *sampler, void *then_quit, G_GNUC_UNUSED GError **error)
 {
     detach(sampler, NULL, NULL);
     g_clear_pointer(&sampler->target, target_free);
-    sampler->quit = true;
+    sampler->quit = then_quit != NULL;
     return true;
 }
 
@@ -307,7 +307,8 @@ static void wait_for_work(Sampler *sampler, GArray *poll_fds)
     }
     uint64_t now = monotonic_ns(), wait_ns = due > now ? due - now : 0;
     struct timespec timeout = {(time_t)(wait_ns / NS_PER_SECOND), (long)(wait_ns % NS_PER_SECOND)};
-    ppoll((struct pollfd *)poll_fds->data, poll_fds->len, due == UINT64_MAX ? NULL : &timeout, NULL);
+    ppoll((struct pollfd *)poll_fds->data, poll_fds->len, due == UINT64_MAX ? NULL : &timeout,
+          NULL);
 }
 
 static bool target_is_gone(Sampler *sampler, const struct pollfd *exit_slot)
@@ -379,7 +380,7 @@ Sampler *sampler_new(const SamplerOptions *options, Profile *profile)
 
 void sampler_free(Sampler *sampler)
 {
-    ask(sampler, quit, NULL, NULL);
+    ask(sampler, let_go, GINT_TO_POINTER(true), NULL);
     g_thread_join(sampler->thread);
     recorder_free(sampler->recorder);
     collector_free(sampler->collector);
@@ -428,6 +429,11 @@ bool sampler_detach(Sampler *sampler, GError **error)
     return ask(sampler, detach, NULL, error);
 }
 
+void sampler_let_go(Sampler *sampler)
+{
+    ask(sampler, let_go, GINT_TO_POINTER(false), NULL);
+}
+
 bool sampler_sample_waiting(Sampler *sampler, GError **error)
 {
     if (!ask(sampler, sample_waiting, NULL, error))
@@ -458,7 +464,7 @@ SamplerStatus sampler_status(Sampler *sampler)
 }
 
 Profile *sampler_snapshot(Sampler *sampler, bool then_restart, uint64_t timeout_ns,
-                          void (*progress)(void *data, size_t done, size_t all), void *data)
+                          ProgressFunc progress, void *data)
 {
     ask(sampler, catch_up, NULL, NULL);
     return recorder_snapshot(sampler->recorder, then_restart, timeout_ns, progress, data);

@@ -66,9 +66,12 @@ typedef struct {
     uint64_t own_cpu_ns; // used by ptop and its helper so far
 } SamplerStatus;
 
+// Called now and then during a long step. Returning false gives up on the rest of it.
+typedef bool (*ProgressFunc)(void *data, size_t done, size_t all);
+
 // A sampler serves one target, and keeps a reference to `profile`.
 Sampler *sampler_new(const SamplerOptions *options, Profile *profile);
-// Detaches, and sends a launched command that still runs SIGTERM.
+// Lets go of the target first.
 void sampler_free(Sampler *sampler);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sampler, sampler_free)
 
@@ -80,6 +83,8 @@ bool sampler_stop(Sampler *sampler, GError **error);
 bool sampler_reset(Sampler *sampler, GError **error);
 bool sampler_undo_reset(Sampler *sampler, GError **error);
 bool sampler_detach(Sampler *sampler, GError **error);
+// Detaches if it is attached, and sends a launched command that still runs SIGTERM.
+void sampler_let_go(Sampler *sampler);
 // From now on, samples waiting threads too.
 bool sampler_sample_waiting(Sampler *sampler, GError **error);
 
@@ -98,8 +103,7 @@ GArray *sampler_list_waits(Sampler *sampler);
 SamplerStatus sampler_status(Sampler *sampler);
 // A copy of the profile with every sample so far, and with all the names and lines that can be
 // found within the timeout. With `then_restart`, the profile begins anew at that very sample.
-// `progress`, if any, is called now and then with the locations done and in all.
 Profile *sampler_snapshot(Sampler *sampler, bool then_restart, uint64_t timeout_ns,
-                          void (*progress)(void *data, size_t done, size_t all), void *data);
+                          ProgressFunc progress, void *data);
 // The modules whose module_id() is the profile's ModuleId; they last as long as the sampler.
 ModuleSet *sampler_modules(Sampler *sampler);

@@ -1,5 +1,6 @@
-tui_sources = files('text.c')
-tui_deps = [sampler, model, symbols]
+tui_sources = files('notifier.c', 'option_table.c', 'options.c', 'record.c', 'session.c',
+                    'signals.c', 'text.c', 'worker.c')
+tui_deps = [sampler, model, symbols, jansson]
 subdir('screen')
 subdir('reports')
 subdir('files')

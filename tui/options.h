@@ -1,4 +1,4 @@
-// The command line. One table yields the parser, --help, the man page and completion.
+// The command line, parsed.
 #pragma once
 
 #include "model/query.h"
@@ -48,6 +48,7 @@ typedef struct {
     pid_t pid;  // 0 when not given
     char *name; // --name
     SamplerOptions sampler;
+    enum { UNWINDER_FAST, UNWINDER_LIBUNWIND } unwinder;
     GArray *probes; // of ProbeOption, in order
 
     char *events, *notify;
@@ -66,9 +67,10 @@ typedef struct {
     char *baseline;
     char **source_maps; // each "FROM=TO"; never NULL
     bool ascii;
+    bool help, version;
 } Options;
 
-// NULL with an error on wrong usage. Prints --help or --version and exits.
+// NULL with an error on wrong usage. The options point into `argv`.
 Options *options_parse(int argc, char **argv, GError **error);
 void options_free(Options *options);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Options, options_free)

@@ -6,3 +6,8 @@
 int signals_open(void);
 // Takes a waiting signal, or returns 0.
 int signals_next(int fd);
+
+// Blocks SIGPIPE and SIGXFSZ, so that a write fails with an error instead of ending ptop.
+void signals_make_write_errors_harmless(void);
+// For a forked child, and safe there.
+void signals_unblock_all(void);

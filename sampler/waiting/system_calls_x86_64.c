@@ -3,11 +3,22 @@
 #include <glib.h>
 #include <sys/syscall.h>
 
-#define SLEEPS(name) {.marker = "[" name "]", .only_sleeps = true}
+#define SLEEPS(name)                                                                               \
+    {                                                                                              \
+        .marker = "[" name "]", .only_sleeps = true                                                \
+    }
 #define SLEEPS_ON_DESCRIPTOR(name)                                                                 \
-    {.marker = "[" name "]", .takes_descriptor = true, .only_sleeps = true}
-#define WORKS(name) {.marker = "[" name "]"}
-#define WORKS_ON_DESCRIPTOR(name) {.marker = "[" name "]", .takes_descriptor = true}
+    {                                                                                              \
+        .marker = "[" name "]", .takes_descriptor = true, .only_sleeps = true                      \
+    }
+#define WORKS(name)                                                                                \
+    {                                                                                              \
+        .marker = "[" name "]"                                                                     \
+    }
+#define WORKS_ON_DESCRIPTOR(name)                                                                  \
+    {                                                                                              \
+        .marker = "[" name "]", .takes_descriptor = true                                           \
+    }
 
 // Variants of one call share its marker.
 static const SystemCall calls[] = {

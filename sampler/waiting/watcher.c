@@ -56,7 +56,8 @@ static bool read_times(const Watched *thread, ThreadTimes *times)
 static void watch(Watcher *watcher, const LiveThread *live)
 {
     Watched *thread = g_new(Watched, 1);
-    *thread = (Watched){.link.data = thread, .pid = live->pid, .tid = live->tid, .schedstat_fd = -1};
+    *thread =
+        (Watched){.link.data = thread, .pid = live->pid, .tid = live->tid, .schedstat_fd = -1};
     if (g_hash_table_size(watcher->threads) < watcher->spare_descriptors)
         thread->schedstat_fd = thread_open(live->pid, live->tid, "schedstat");
     // The account of a thread born since the start begins at zero.
@@ -148,9 +149,9 @@ static void book_blocked(Watcher *watcher, Watched *thread, uint64_t now)
                          (thread->seen.runnable_ns - thread->opening.runnable_ns);
     if (now <= accounted)
         return;
-    if (collector_add_wait(watcher->collector, thread->tid, now, now - accounted, thread->call.reason,
-                       false))
-    thread->booked_blocked_ns += now - accounted;
+    if (collector_add_wait(watcher->collector, thread->tid, now, now - accounted,
+                           thread->call.reason, false))
+        thread->booked_blocked_ns += now - accounted;
 }
 
 // False if the thread is gone.
