@@ -21,7 +21,7 @@ struct Collector {
     ModuleId kernel;
     Frame truncated;
     TimeKind running_counts_in;
-    uint64_t covered_ns;
+    uint64_t covered_ns, reread_due_ns;
     bool clock_runs;
     uint64_t clock_base_ns;  // the profile's clock when it was last started, stopped or set
     uint64_t clock_since_ns; // monotonic_ns() then
@@ -220,14 +220,19 @@ static void swap_blocked_stacks(TargetThread *thread)
     thread->blocked = before;
 }
 
-WalkEnd collector_keep_blocked_stack(Collector *collector, const Capture *capture)
+void collector_keep_blocked_stack(Collector *collector, const Capture *capture)
 {
     MONITOR_HOLD(&collector->monitor);
     TargetThread *thread = roster_thread(collector->roster, capture->pid, capture->tid);
     Walk walk = walker_walk(collector->walker, roster_address_space(thread->process), capture);
+    // This stack may be kept for a long time, and a library in it may not have been reported yet.
+    if (walk.end == WALK_STUCK && capture->time_ns >= collector->reread_due_ns) {
+        collector->reread_due_ns = capture->time_ns + NS_PER_SECOND;
+        thread->process->stale_mappings = true;
+        walk = walker_walk(collector->walker, roster_address_space(thread->process), capture);
+    }
     swap_blocked_stacks(thread);
     keep_stack(collector, &thread->blocked, walk, capture->time_ns);
-    return walk.end;
 }
 
 void collector_drop_blocked_stack(Collector *collector, pid_t tid)

@@ -54,7 +54,7 @@ typedef struct {
 WalkEnd collector_add_sample(Collector *collector, const RunningSample *sample);
 
 // Unwinds a blocked thread, and keeps the stack for collector_add_wait().
-WalkEnd collector_keep_blocked_stack(Collector *collector, const Capture *capture);
+void collector_keep_blocked_stack(Collector *collector, const Capture *capture);
 // Goes back to the stack before that one.
 void collector_drop_blocked_stack(Collector *collector, pid_t tid);
 // Books waiting that ended at `time_ns` under `reason`, a marker such as "[futex]", on top of the

@@ -1,6 +1,7 @@
 sampler_sources = files(
-  'batch.c', 'collector.c', 'descriptors.c', 'engine.c', 'invoking_user.c', 'ledger.c', 'namer.c',
-  'process.c', 'recorder.c', 'roster.c', 'run.c', 'sampler.c', 'scheduling.c', 'target.c')
+  'batch.c', 'checkup.c', 'collector.c', 'descriptors.c', 'engine.c', 'invoking_user.c', 'ledger.c',
+  'namer.c', 'pipeline.c', 'process.c', 'recorder.c', 'roster.c', 'run.c', 'sampler.c',
+  'scheduling.c', 'target.c')
 sampler_deps = [symbols, model]
 subdir('unwind')
 subdir('perf')

@@ -51,24 +51,26 @@ bool thread_read(pid_t pid, pid_t tid, const char *file, char *text, size_t size
     return done;
 }
 
-static bool parse_times(char *text, ThreadTimes *times)
+bool thread_times_from(int schedstat_fd, pid_t pid, pid_t tid, ThreadTimes *times)
 {
-    times->running_ns = strtoull(text, &text, 10);
-    times->runnable_ns = strtoull(text, &text, 10);
-    times->turns = strtoull(text, &text, 10);
-    return *text == '\n';
+    char text[80], *rest = text;
+    if (schedstat_fd >= 0 ? !proc_read(schedstat_fd, text, sizeof text)
+                          : !thread_read(pid, tid, "schedstat", text, sizeof text))
+        return false;
+    times->running_ns = strtoull(rest, &rest, 10);
+    times->runnable_ns = strtoull(rest, &rest, 10);
+    times->turns = strtoull(rest, &rest, 10);
+    return true;
 }
 
 bool thread_times(pid_t pid, pid_t tid, ThreadTimes *times)
 {
-    char text[80];
-    return thread_read(pid, tid, "schedstat", text, sizeof text) && parse_times(text, times);
+    return thread_times_from(-1, pid, tid, times);
 }
 
-bool thread_times_from(int schedstat_fd, ThreadTimes *times)
+bool thread_times_equal(const ThreadTimes *a, const ThreadTimes *b)
 {
-    char text[80];
-    return proc_read(schedstat_fd, text, sizeof text) && parse_times(text, times);
+    return a->running_ns == b->running_ns && a->turns == b->turns;
 }
 
 static bool parse_stat(char *text, ProcessStat *stat)

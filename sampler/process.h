@@ -33,9 +33,12 @@ int thread_open(pid_t pid, pid_t tid, const char *file);
 bool proc_read(int fd, char *text, size_t size);
 // The same in one step.
 bool thread_read(pid_t pid, pid_t tid, const char *file, char *text, size_t size);
-// These read "schedstat", by name or through a descriptor. False if the thread is gone.
+// These read "schedstat"; the second through a descriptor that is kept open, unless that is -1.
+// False if the thread is gone.
 bool thread_times(pid_t pid, pid_t tid, ThreadTimes *times);
-bool thread_times_from(int schedstat_fd, ThreadTimes *times);
+bool thread_times_from(int schedstat_fd, pid_t pid, pid_t tid, ThreadTimes *times);
+// Whether the thread has not run between the two readings.
+bool thread_times_equal(const ThreadTimes *a, const ThreadTimes *b);
 // The arguments, joined by spaces; "" if there are none. The caller frees it.
 char *process_command_line(pid_t pid);
 // The process that a thread belongs to, or 0.

@@ -202,7 +202,7 @@ Profile *recorder_snapshot(Recorder *recorder, bool then_restart, uint64_t timeo
     }
     MONITOR_HOLD(&recorder->monitor);
     catch_up(recorder, then_restart);
-    if (!namer_wait_for_lines(recorder->namer, &deadline, progress, data))
+    if (timeout_ns > 0 && !namer_wait_for_lines(recorder->namer, &deadline, progress, data))
         collector_notice(recorder->collector,
                          "some lines and inlined frames were not read in time for the snapshot");
 

@@ -2,7 +2,7 @@
 
 #include "sampler/descriptors.h"
 #include "sampler/monitor.h"
-#include "sampler/recorder.h"
+#include "sampler/pipeline.h"
 #include "sampler/run.h"
 #include "sampler/scheduling.h"
 #include "sampler/target.h"
@@ -27,9 +27,7 @@ typedef struct {
 struct Sampler {
     SamplerOptions options;
     Profile *profile;
-    ModuleSet *modules;
-    Collector *collector;
-    Recorder *recorder;
+    Pipeline *pipeline;
     GThread *thread;
     int wake_fd;
 
@@ -94,7 +92,7 @@ static void mark_start(Sampler *sampler)
 static void pause_run(Sampler *sampler)
 {
     run_end(g_steal_pointer(&sampler->run));
-    recorder_stop(sampler->recorder);
+    recorder_stop(sampler->pipeline->recorder);
 }
 
 static bool resume_run(Sampler *sampler, GError **error)
@@ -105,7 +103,7 @@ static bool resume_run(Sampler *sampler, GError **error)
         return false;
     if (sampler->status.waiting)
         run_watch_waiting(sampler->run);
-    recorder_start(sampler->recorder);
+    recorder_start(sampler->pipeline->recorder);
     if (target_is_held(sampler->target) && !target_release(sampler->target, error)) {
         pause_run(sampler);
         return false;
@@ -196,7 +194,7 @@ static bool begin_paused(Sampler *sampler, GError **error)
 {
     if (target_is_held(sampler->target) && !target_release(sampler->target, error))
         return false;
-    collector_scan(sampler->collector, sampler->setup.pid, sampler->options.children);
+    collector_scan(sampler->pipeline->collector, sampler->setup.pid, sampler->options.children);
     return true;
 }
 
@@ -212,7 +210,7 @@ static bool attach(Sampler *sampler, void *target, GError **error)
         .pid = target_pid(target),
         .held_before_exec = target_is_held(target) && !sampler->options.paused,
         .options = &sampler->options,
-        .collector = sampler->collector,
+        .collector = sampler->pipeline->collector,
     };
     sampler->engine = engine_new(&sampler->setup, error);
     if (sampler->engine) {
@@ -233,9 +231,9 @@ static bool change_history(Sampler *sampler, void *undo, GError **error)
     if (profiling)
         pause_run(sampler);
     if (undo) {
-        changed = recorder_undo_reset(sampler->recorder);
+        changed = recorder_undo_reset(sampler->pipeline->recorder);
     } else {
-        recorder_reset(sampler->recorder);
+        recorder_reset(sampler->pipeline->recorder);
         emit(sampler, EVENT_PROFILE_RESET, NULL);
     }
     if (profiling && !resume_run(sampler, error)) {
@@ -361,16 +359,7 @@ Sampler *sampler_new(const SamplerOptions *options, Profile *profile)
     Sampler *sampler = g_new0(Sampler, 1);
     sampler->options = *options;
     sampler->profile = profile_ref(profile);
-    sampler->modules = module_set_new(&(ModuleSetOptions){.debug_dirs = options->debug_dirs,
-                                                          .debuginfod = options->debuginfod,
-                                                          .notice = emit_notice,
-                                                          .notice_data = sampler});
-    sampler->collector = collector_new(&(CollectorOptions){.modules = sampler->modules,
-                                                           .max_depth = options->max_depth,
-                                                           .notice = emit_notice,
-                                                           .notice_data = sampler});
-    sampler->recorder =
-        recorder_new(&sampler->options, sampler->collector, sampler->modules, profile);
+    sampler->pipeline = pipeline_new(&sampler->options, profile, emit_notice, sampler);
     sampler->status = (SamplerStatus){.wait_status = -1, .waiting = options->wall};
     monitor_init(&sampler->monitor);
     sampler->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -382,9 +371,7 @@ void sampler_free(Sampler *sampler)
 {
     ask(sampler, let_go, GINT_TO_POINTER(true), NULL);
     g_thread_join(sampler->thread);
-    recorder_free(sampler->recorder);
-    collector_free(sampler->collector);
-    module_set_free(sampler->modules);
+    pipeline_free(sampler->pipeline);
     profile_unref(sampler->profile);
     close(sampler->wake_fd);
     monitor_clear(&sampler->monitor);
@@ -457,9 +444,9 @@ SamplerStatus sampler_status(Sampler *sampler)
     SamplerStatus status = sampler->status;
     monitor_leave(&held);
     if (status.state != RUN_TARGET_GONE)
-        status.threads = collector_thread_count(sampler->collector);
+        status.threads = collector_thread_count(sampler->pipeline->collector);
     status.own_cpu_ns =
-        clock_ns(CLOCK_PROCESS_CPUTIME_ID) + recorder_helper_cpu_ns(sampler->recorder);
+        clock_ns(CLOCK_PROCESS_CPUTIME_ID) + recorder_helper_cpu_ns(sampler->pipeline->recorder);
     return status;
 }
 
@@ -467,10 +454,10 @@ Profile *sampler_snapshot(Sampler *sampler, bool then_restart, uint64_t timeout_
                           ProgressFunc progress, void *data)
 {
     ask(sampler, catch_up, NULL, NULL);
-    return recorder_snapshot(sampler->recorder, then_restart, timeout_ns, progress, data);
+    return recorder_snapshot(sampler->pipeline->recorder, then_restart, timeout_ns, progress, data);
 }
 
 ModuleSet *sampler_modules(Sampler *sampler)
 {
-    return sampler->modules;
+    return sampler->pipeline->modules;
 }

@@ -1,5 +1,5 @@
-tui_sources = files('notifier.c', 'option_table.c', 'options.c', 'record.c', 'session.c',
-                    'signals.c', 'text.c', 'worker.c')
+tui_sources = files('doctor.c', 'notifier.c', 'option_table.c', 'options.c', 'record.c',
+                    'session.c', 'signals.c', 'stacks.c', 'text.c', 'worker.c')
 tui_deps = [sampler, model, symbols, jansson]
 subdir('screen')
 subdir('reports')

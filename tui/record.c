@@ -18,7 +18,7 @@ typedef struct {
     const Options *options;
     Session *session;
     int signal_fd;
-    unsigned stops_asked; // by SIGUSR1, and not yet seen as events
+    unsigned stops_asked; // by a signal, and not yet seen as events
     bool ended, interrupted, shows_progress, lost_a_snapshot;
     uint64_t roll_due_ns;
     GPtrArray *rolled; // the paths of the rolling snapshots that are kept
@@ -91,6 +91,8 @@ static void take_signal(Recording *recording, int signal)
         toggle(recording);
     else if (signal == SIGUSR2)
         session_save_in_background(recording->session, has_own_name ? NULL : DEFAULT_SNAPSHOT_NAME);
+    else if (signal == SIGTSTP)
+        recording->stops_asked += session_suspend(recording->session);
     else if (asks_to_end(signal))
         recording->ended = recording->interrupted = true;
 }

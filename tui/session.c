@@ -7,6 +7,7 @@
 #include "tui/text.h"
 #include "tui/worker.h"
 
+#include <signal.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -145,6 +146,15 @@ bool session_toggle(Session *session, GError **error)
     if (sampler_status(session->sampler).state == RUN_PROFILING)
         return sampler_stop(session->sampler, error);
     return sampler_start(session->sampler, error);
+}
+
+bool session_suspend(Session *session)
+{
+    bool profiling = session->sampler && sampler_stop(session->sampler, NULL);
+    raise(SIGSTOP);
+    if (profiling)
+        sampler_start(session->sampler, NULL);
+    return profiling;
 }
 
 char *session_write_snapshot(Session *session, Profile *snapshot, const char *path, GError **error)

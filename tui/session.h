@@ -23,6 +23,9 @@ Profile *session_profile(Session *session);
 
 // Starts profiling if it is stopped, and stops it if it is started.
 bool session_toggle(Session *session, GError **error);
+// For Ctrl-Z: stops profiling, so that no thread of the target is held, and stops ptop. Once ptop
+// is continued, it starts profiling again. Returns whether it had to stop profiling.
+bool session_suspend(Session *session);
 // As a path: the default name, whatever -o says.
 #define DEFAULT_SNAPSHOT_NAME ""
 // Saves the profile to `path`, or if that is NULL to -o or the default name. It returns at once;

@@ -22,7 +22,8 @@ static sigset_t block(const int *signals)
 
 int signals_open(void)
 {
-    sigset_t set = block((int[]){SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGWINCH, 0});
+    sigset_t set =
+        block((int[]){SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGWINCH, SIGTSTP, SIGCONT, 0});
     return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 

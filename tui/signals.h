@@ -1,8 +1,9 @@
 // Signals, as reads from a descriptor.
 #pragma once
 
-// Blocks SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2 and SIGWINCH, and returns a non-blocking
-// descriptor that is readable while one waits. Call it once, before any thread is started.
+// Blocks SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGWINCH, SIGTSTP and SIGCONT, and returns a
+// non-blocking descriptor that is readable while one waits. Call it once, before any thread is
+// started.
 int signals_open(void);
 // Takes a waiting signal, or returns 0.
 int signals_next(int fd);

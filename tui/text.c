@@ -54,6 +54,9 @@ Figure format_weight(uint64_t weight, const char *unit)
         return format_duration(weight);
     if (strcmp(unit, "bytes") == 0)
         return format_bytes(weight);
+    // Decimal weights of folded text are kept as whole millionths.
+    if (strcmp(unit, "millionths") == 0)
+        return format_scaled((double)weight / 1e6, "%.9g", "");
     return format_count(weight);
 }
 

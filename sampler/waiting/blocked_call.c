@@ -1,6 +1,5 @@
 #include "sampler/waiting/blocked_call.h"
 
-#include "sampler/process.h"
 #include "sampler/waiting/sockets.h"
 #include "sampler/waiting/system_calls.h"
 
@@ -17,9 +16,11 @@
 // What the mutexes of glibc, Rust and Go hold while they are locked and wanted.
 enum { CONTENDED_MUTEX = 2 };
 
-const char WITHHELD_STATE_NOTICE[] =
-    "the kernel withholds where threads wait (kernel.yama.ptrace_scope); run ptop with sudo, or "
-    "let it start the command";
+typedef enum {
+    THREAD_BLOCKED,
+    THREAD_RUNNING,  // or waiting for a CPU, or gone
+    THREAD_WITHHELD, // blocked, but the kernel does not say where
+} ThreadState;
 
 static uint64_t futex_command(const BlockedCall *call)
 {
@@ -62,7 +63,7 @@ static bool find_reason(pid_t pid, pid_t tid, BlockedCall *call)
     return true;
 }
 
-ThreadState blocked_call_read(pid_t pid, pid_t tid, BlockedCall *call)
+static ThreadState read_call(pid_t pid, pid_t tid, BlockedCall *call)
 {
     *call = (BlockedCall){.number = -1};
     char text[256];
@@ -82,13 +83,31 @@ ThreadState blocked_call_read(pid_t pid, pid_t tid, BlockedCall *call)
     return call->program_counter && find_reason(pid, tid, call) ? THREAD_BLOCKED : THREAD_RUNNING;
 }
 
-Capture blocked_call_capture(pid_t pid, pid_t tid, const BlockedCall *call)
+bool blocked_thread_locate(Collector *collector, pid_t pid, pid_t tid, const ThreadTimes *times,
+                           int schedstat_fd, BlockedCall *call)
 {
+    ThreadState state = read_call(pid, tid, call);
+    if (state == THREAD_RUNNING)
+        return false;
+    if (state == THREAD_WITHHELD) {
+        collector_notice(collector,
+                         "the kernel withholds where threads wait (kernel.yama.ptrace_scope); run "
+                         "ptop with sudo, or let it start the command");
+        return true;
+    }
     Capture capture = {.pid = pid, .tid = tid, .time_ns = monotonic_ns(), .at_rest = true};
     capture.registers.value[REGISTER_SP] = call->stack_pointer;
     capture.registers.value[REGISTER_PC] = call->program_counter;
     capture.registers.known = 1U << REGISTER_SP | 1U << REGISTER_PC;
-    return capture;
+    collector_keep_blocked_stack(collector, &capture);
+
+    // If it ran meanwhile, the stack may be a mix of two.
+    ThreadTimes after;
+    bool still =
+        thread_times_from(schedstat_fd, pid, tid, &after) && thread_times_equal(&after, times);
+    if (!still)
+        collector_drop_blocked_stack(collector, tid);
+    return still;
 }
 
 pid_t blocked_call_lock_holder(pid_t pid, const BlockedCall *call)

@@ -3,14 +3,9 @@
 // Any thread may call these functions.
 #pragma once
 
-#include "sampler/capture.h"
+#include "sampler/collector.h"
+#include "sampler/process.h"
 #include "sampler/sampler.h"
-
-typedef enum {
-    THREAD_BLOCKED,
-    THREAD_RUNNING,  // or waiting for a CPU, or gone
-    THREAD_WITHHELD, // blocked, but the kernel does not say where
-} ThreadState;
 
 typedef struct {
     long number; // -1 outside any system call, as in a page fault
@@ -20,10 +15,10 @@ typedef struct {
     bool hindered;      // it waits for a lock or a disk, not for work
 } BlockedCall;
 
-// Fills `call` unless the thread is running; a withheld one gets only a reason.
-ThreadState blocked_call_read(pid_t pid, pid_t tid, BlockedCall *call);
-// The capture from which such a thread is unwound.
-Capture blocked_call_capture(pid_t pid, pid_t tid, const BlockedCall *call);
+// If the thread is blocked and has not run since `times` were read, fills `call` and has the
+// collector keep its stack. Where the kernel withholds that, the call has only a reason.
+bool blocked_thread_locate(Collector *collector, pid_t pid, pid_t tid, const ThreadTimes *times,
+                           int schedstat_fd, BlockedCall *call);
 // The thread that holds the mutex which the call waits for, or 0.
 pid_t blocked_call_lock_holder(pid_t pid, const BlockedCall *call);
 
@@ -34,6 +29,3 @@ typedef struct {
 
 // For an array of BlockedThread, one of ThreadWait in the same order, which the caller owns.
 GArray *blocked_threads_describe(const GArray *threads);
-
-// What to tell the user when a thread's state is withheld.
-extern const char WITHHELD_STATE_NOTICE[];

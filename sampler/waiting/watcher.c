@@ -32,7 +32,7 @@ typedef struct {
 
 struct Watcher {
     Collector *collector;
-    uint64_t period_ns, started_ns, due_ns, list_due_ns, maps_due_ns;
+    uint64_t period_ns, started_ns, due_ns, list_due_ns;
     size_t spare_descriptors;
     GHashTable *threads;
     // Each in order of last visit.
@@ -47,12 +47,6 @@ static void watched_free(gpointer data)
     g_free(thread);
 }
 
-static bool read_times(const Watched *thread, ThreadTimes *times)
-{
-    return thread->schedstat_fd >= 0 ? thread_times_from(thread->schedstat_fd, times)
-                                     : thread_times(thread->pid, thread->tid, times);
-}
-
 static void watch(Watcher *watcher, const LiveThread *live)
 {
     Watched *thread = g_new(Watched, 1);
@@ -64,7 +58,7 @@ static void watch(Watcher *watcher, const LiveThread *live)
     thread->opened_ns = live->born_ns;
     if (live->born_ns < watcher->started_ns) {
         thread->opened_ns = monotonic_ns();
-        read_times(thread, &thread->opening);
+        thread_times_from(thread->schedstat_fd, thread->pid, thread->tid, &thread->opening);
     }
     g_hash_table_insert(watcher->threads, GINT_TO_POINTER(live->tid), thread);
     g_queue_push_tail_link(&watcher->unseen, &thread->link);
@@ -87,42 +81,12 @@ static void watch_new_threads(Watcher *watcher)
     watcher->list_due_ns = monotonic_ns() + MAX(LIST_INTERVAL_NS, quiet_interval_ns(watcher) / 5);
 }
 
-static bool same_times(const ThreadTimes *a, const ThreadTimes *b)
-{
-    return a->running_ns == b->running_ns && a->turns == b->turns;
-}
-
-static void unwind_blocked(Watcher *watcher, const Watched *thread, const BlockedCall *call)
-{
-    Capture capture = blocked_call_capture(thread->pid, thread->tid, call);
-    WalkEnd end = collector_keep_blocked_stack(watcher->collector, &capture);
-    // This stack may be kept for a long time, and the library that it is in may be brand new.
-    if (end == WALK_STUCK && capture.time_ns >= watcher->maps_due_ns) {
-        watcher->maps_due_ns = capture.time_ns + NS_PER_SECOND;
-        collector_drop_blocked_stack(watcher->collector, thread->tid);
-        collector_note_stale_mappings(watcher->collector, thread->pid);
-        collector_keep_blocked_stack(watcher->collector, &capture);
-    }
-}
-
-// Finds out whether the thread is blocked, and where.
 static bool locate(Watcher *watcher, Watched *thread)
 {
     BlockedCall call;
-    ThreadState state = blocked_call_read(thread->pid, thread->tid, &call);
-    if (state == THREAD_RUNNING)
+    if (!blocked_thread_locate(watcher->collector, thread->pid, thread->tid, &thread->seen,
+                               thread->schedstat_fd, &call))
         return false;
-    if (state == THREAD_WITHHELD)
-        collector_notice(watcher->collector, "%s", WITHHELD_STATE_NOTICE);
-    else
-        unwind_blocked(watcher, thread, &call);
-
-    // If it ran meanwhile, the stack may be a mix of two.
-    ThreadTimes after;
-    if (!read_times(thread, &after) || !same_times(&after, &thread->seen)) {
-        collector_drop_blocked_stack(watcher->collector, thread->tid);
-        return false;
-    }
     thread->call = call;
     if (call.hindered) {
         collector_note_never_idle(watcher->collector, thread->tid);
@@ -159,9 +123,10 @@ static bool visit(Watcher *watcher, Watched *thread)
 {
     ThreadTimes times;
     uint64_t now = monotonic_ns();
-    if (!read_times(thread, &times) || times.running_ns < thread->seen.running_ns)
+    if (!thread_times_from(thread->schedstat_fd, thread->pid, thread->tid, &times) ||
+        times.running_ns < thread->seen.running_ns)
         return false;
-    bool moved = !same_times(&times, thread->visited_ns ? &thread->seen : &thread->opening);
+    bool moved = !thread_times_equal(&times, thread->visited_ns ? &thread->seen : &thread->opening);
     thread->seen = times;
     thread->visited_ns = now;
     if (moved) {
