@@ -23,6 +23,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(AddressSpace, address_space_free)
 
 // Replaces all mappings with the process's present ones, also if its main thread has exited.
 bool address_space_read_maps(AddressSpace *space, GError **error);
+// The same, and says whether they differ from before.
+bool address_space_update(AddressSpace *space, bool *changed, GError **error);
 // Adds an executable mapping in place of whatever it overlaps. Anonymous ones are JIT code.
 void address_space_map(AddressSpace *space, const Mapping *mapping);
 // The module at a run-time address, and that address in the module's own terms; NULL if unmapped.

@@ -186,7 +186,7 @@ static Step step_to_root(Walker *walker)
         const Region *region = find_region(walker, word);
         if (!is_return_address(walker, region, word))
             continue;
-        if (region->jit || ask(walker, region, word, ASK_RETURN).kind != RULE_ROOT)
+        if (!walker_is_root(walker, region, word, false))
             break;
         value[REGISTER_PC] = word;
         walker->exact = false;
@@ -227,6 +227,11 @@ static inline bool enter_caller(Walker *walker, Rule rule)
     walker->region = region;
     bool doubtful = rule.flags & RULE_INFERRED || stack_is_joined(&walker->memory);
     return !doubtful || walker->exact || is_return_address(walker, region, pc);
+}
+
+bool walker_is_root(Walker *walker, const Region *region, uint64_t pc, bool exact)
+{
+    return !region->jit && ask(walker, region, pc, exact ? ASK_EXACT : ASK_RETURN).kind == RULE_ROOT;
 }
 
 static WalkEnd why_stuck(const Walker *walker)
@@ -291,6 +296,12 @@ Walk walker_walk(Walker *walker, AddressSpace *space, const Capture *capture)
     if (!walker->region)
         return (Walk){
             .frames = &walker->unknown, .depth = 1, .end = WALK_STUCK, .left_mappings = true};
+
+    if (!(capture->registers.known & REGISTER_BIT(REGISTER_SP))) {
+        uint64_t pc = capture->registers.value[REGISTER_PC];
+        walker->frames[0] = (Frame){pc - walker->region->bias, walker->region->id};
+        return (Walk){.frames = walker->frames, .depth = 1, .end = WALK_STUCK};
+    }
 
     WalkEnd end = walk_frames(walker, trail);
     trail->length = MIN(walker->depth, TRAIL_LENGTH);

@@ -29,3 +29,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Walker, walker_free)
 
 // A frame's module is its module_id(). An address in no mapping gives the "[unknown]" marker.
 Walk walker_walk(Walker *walker, AddressSpace *space, const Capture *capture);
+// Whether a stack ends at `pc`, which is a return address unless it is `exact`.
+bool walker_is_root(Walker *walker, const Region *region, uint64_t pc, bool exact);

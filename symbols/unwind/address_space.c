@@ -192,21 +192,26 @@ static bool same_mapping(const Mapping *a, const Mapping *b)
            a->device == b->device && a->inode == b->inode && strcmp(a->path, b->path) == 0;
 }
 
-static void replace_regions(AddressSpace *space, char *maps)
+static bool replace_regions(AddressSpace *space, char *maps)
 {
+    guint kept = 0;
     GArray *regions = regions_new();
     for (char *line; (line = strsep(&maps, "\n"));) {
         Mapping mapping;
         if (!parse_executable_mapping(line, &mapping))
             continue;
         const Region *old = address_space_find(space, mapping.start);
+        bool same = old && same_mapping(&old->mapping, &mapping);
+        kept += same;
         // The file is read in pieces, so lines overlap if the process maps meanwhile.
         insert_copy(regions, unmap(regions, mapping.start, mapping.end),
-                    old && same_mapping(&old->mapping, &mapping) ? *old
+                    same ? *old
                                                                  : open_region(space, &mapping));
     }
+    bool changed = kept != regions->len || kept != space->regions->len;
     g_array_unref(space->regions);
     space->regions = regions;
+    return changed;
 }
 
 // A thread that has exited shows no mappings, and the main thread may exit first.
@@ -230,10 +235,15 @@ static char *read_maps_of_any_thread(pid_t pid, GError **error)
     return NULL;
 }
 
-bool address_space_read_maps(AddressSpace *space, GError **error)
+bool address_space_update(AddressSpace *space, bool *changed, GError **error)
 {
     g_autofree char *maps = read_maps_of_any_thread(space->pid, error);
-    if (maps)
-        replace_regions(space, maps);
+    *changed = maps && replace_regions(space, maps);
     return maps != NULL;
+}
+
+bool address_space_read_maps(AddressSpace *space, GError **error)
+{
+    bool changed;
+    return address_space_update(space, &changed, error);
 }

@@ -13,6 +13,7 @@ typedef struct {
 struct FdeIndex {
     CfiSection *section;
     uint64_t start_base, fde_base;
+    uint64_t table_address; // 0 unless the entries are .eh_frame_hdr's
     Entry *entries; // by start
     size_t count;
     // The first entry of each equal stretch of addresses. A binary search of a large library would
@@ -112,10 +113,11 @@ static FdeIndex *index_from_header(Module *module, const Extent *header)
         cfi_section_new_eh_frame(module, eh_frame, segment.address + segment.size - eh_frame);
 
     uint64_t count = cfi_read_pointer(&cursor, count_encoding, 0);
+    uint64_t table_address = header->address + (size_t)(cursor.at - bytes);
     Entry *entries = NULL;
     if (!cursor.failed && table_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4) &&
         count <= MIN(header->size / sizeof(Entry), MOST_ENTRIES))
-        entries = read_search_table(module, header->address + (size_t)(cursor.at - bytes), count);
+        entries = read_search_table(module, table_address, count);
     if (!entries)
         return index_by_scanning(section, eh_frame);
 
@@ -123,7 +125,7 @@ static FdeIndex *index_from_header(Module *module, const Extent *header)
     *index = (FdeIndex){.section = section,
                         .start_base = header->address,
                         .fde_base = header->address - eh_frame,
-                        .entries = entries,
+.table_address = table_address, .entries = entries,
                         .count = count};
     fill_buckets(index);
     return index;
@@ -147,6 +149,12 @@ FdeIndex *fde_index_of_debug_frame(Module *module)
     if (!bytes)
         return NULL;
     return index_by_scanning(cfi_section_new_debug_frame(bytes), module_entry_point(module));
+}
+
+bool fde_index_search_table(const FdeIndex *index, SearchTable *table)
+{
+    *table = (SearchTable){index->start_base, index->table_address, index->count * sizeof(Entry)};
+    return index->table_address && index->count;
 }
 
 bool fde_index_search(const FdeIndex *index, uint64_t address, uint64_t *start, uint64_t *offset)

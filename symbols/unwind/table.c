@@ -81,6 +81,12 @@ bool unwind_table_guess_function(UnwindTable *table, uint64_t address, uint64_t 
     return index && fde_index_search(index, address, start, &offset);
 }
 
+bool unwind_table_search_table(UnwindTable *table, SearchTable *found)
+{
+    const FdeIndex *index = load(table, &table->eh_frame, fde_index_of_eh_frame);
+    return index && fde_index_search_table(index, found);
+}
+
 bool unwind_table_find_function(UnwindTable *table, uint64_t address, uint64_t *start,
                                 uint64_t *end)
 {

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "symbols/module.h"
-#include "symbols/unwind/entries.h"
 #include "symbols/unwind/go_table.h"
+#include "symbols/unwind/index.h"
 
 // `module` must outlive the table. This reads nothing.
 UnwindTable *unwind_table_new(Module *module);
@@ -17,6 +17,8 @@ bool unwind_table_find_function(UnwindTable *table, uint64_t address, uint64_t *
 bool unwind_table_read_fde(UnwindTable *table, uint64_t address, Fde *fde);
 // Where the last function of .eh_frame at or before `address` starts. Reads no file.
 bool unwind_table_guess_function(UnwindTable *table, uint64_t address, uint64_t *start);
+// Where another unwinder can find the table of .eh_frame_hdr; false if there is no sound one.
+bool unwind_table_search_table(UnwindTable *table, SearchTable *found);
 // NULL unless the module is a Go program.
 const GoTable *unwind_table_go(UnwindTable *table);
 // The name of the Go function at `address`, which the caller frees; else NULL.
