@@ -232,7 +232,8 @@ static void note_changes(Census *census, Thread *thread, const ThreadStat *stat)
 
 static bool awaits_exec(const Census *census, const Thread *thread, const ThreadStat *stat)
 {
-    if (thread->tid != thread->process->pid || !(stat->field[STAT_FLAGS] & FLAG_FORKED_WITHOUT_EXEC))
+    if (thread->tid != thread->process->pid ||
+        !(stat->field[STAT_FLAGS] & FLAG_FORKED_WITHOUT_EXEC))
         return false;
     return thread->times.running_ns < TIME_TO_EXEC_NS ||
            (census->before_exec && thread->tid == census->pid);
@@ -248,7 +249,8 @@ static Seen look(Census *census, Thread *thread, ThreadStat *stat)
     uint64_t now = monotonic_ns();
     // After a long gap it may have run, and then blocked for as long, and have just woken.
     bool seen_lately = now - thread->looked_ns < 4 * census->period_ns + 10 * NS_PER_MS;
-    bool has_run = times.turns != thread->times.turns || times.running_ns != thread->times.running_ns;
+    bool has_run =
+        times.turns != thread->times.turns || times.running_ns != thread->times.running_ns;
     thread->times = times;
     thread->looked_ns = now;
     if (has_run) {
@@ -284,7 +286,8 @@ void census_take(Census *census, void (*stop)(void *data, const RunningThread *t
         }
         if (seen == SEEN_RUNNING) {
             note_changes(census, thread, &stat);
-            stop(data, &(RunningThread){thread->process->pid, thread->tid, (int)stat.field[STAT_CPU]});
+            stop(data,
+                 &(RunningThread){thread->process->pid, thread->tid, (int)stat.field[STAT_CPU]});
         }
         bool idle = !thread->under_way && thread->looked_ns - thread->ran_ns > IDLE_AFTER_NS;
         if (idle)

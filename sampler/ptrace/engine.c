@@ -49,8 +49,8 @@ static char *explain_refusal(pid_t pid, pid_t tid)
     ProcessStat other;
     pid_t tracer = tracer_of(pid, tid);
     if (tracer && process_stat(tracer, 0, &other))
-        return g_strdup_printf("cannot trace process %d: %s (%d) is tracing it; end that first", pid,
-                               other.name, tracer);
+        return g_strdup_printf("cannot trace process %d: %s (%d) is tracing it; end that first",
+                               pid, other.name, tracer);
     int64_t scope = kernel_setting("kernel/yama/ptrace_scope", 0);
     if (scope >= 3)
         return g_strdup_printf("cannot trace process %d: kernel.yama.ptrace_scope is 3, which "
@@ -60,9 +60,10 @@ static char *explain_refusal(pid_t pid, pid_t tid)
         return g_strdup_printf("cannot trace process %d: kernel.yama.ptrace_scope is %d; run ptop "
                                "with sudo, or `sudo sysctl kernel.yama.ptrace_scope=0`",
                                pid, (int)scope);
-    return g_strdup_printf("cannot trace process %d: ptrace is denied; run ptop with sudo, or start "
-                           "the container with `--cap-add SYS_PTRACE`",
-                           pid);
+    return g_strdup_printf(
+        "cannot trace process %d: ptrace is denied; run ptop with sudo, or start "
+        "the container with `--cap-add SYS_PTRACE`",
+        pid);
 }
 
 static Walk walk_once(PtraceEngine *self, Walker *walker, AddressSpace *space,

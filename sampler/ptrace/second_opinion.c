@@ -110,8 +110,8 @@ void second_opinion_forget(SecondOpinion *opinion)
     opinion->cached_pid = 0;
 }
 
-static WalkEnd follow(SecondOpinion *opinion, Walker *walker, AddressSpace *space, unw_cursor_t *cursor,
-                      bool *left_mappings)
+static WalkEnd follow(SecondOpinion *opinion, Walker *walker, AddressSpace *space,
+                      unw_cursor_t *cursor, bool *left_mappings)
 {
     unw_word_t last_sp = 0;
     for (bool exact = true; opinion->frames->len < opinion->max_depth;) {
@@ -136,7 +136,8 @@ static WalkEnd follow(SecondOpinion *opinion, Walker *walker, AddressSpace *spac
     return WALK_TOO_DEEP;
 }
 
-Walk second_opinion_walk(SecondOpinion *opinion, Walker *walker, AddressSpace *space, const Capture *capture)
+Walk second_opinion_walk(SecondOpinion *opinion, Walker *walker, AddressSpace *space,
+                         const Capture *capture)
 {
     if (opinion->cached_pid != capture->pid)
         unw_flush_cache(opinion->cache, 0, 0);
@@ -158,8 +159,8 @@ Walk second_opinion_walk(SecondOpinion *opinion, Walker *walker, AddressSpace *s
     return walk;
 }
 
-Walk second_opinion_finish(SecondOpinion *opinion, Walker *walker, AddressSpace *space, const Capture *capture,
-                           Walk stuck)
+Walk second_opinion_finish(SecondOpinion *opinion, Walker *walker, AddressSpace *space,
+                           const Capture *capture, Walk stuck)
 {
     Frame last = stuck.frames[stuck.depth - 1];
     gpointer key = GSIZE_TO_POINTER(last.address ^ (uint64_t)last.module << 48);

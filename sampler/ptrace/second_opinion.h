@@ -10,8 +10,10 @@ void second_opinion_free(SecondOpinion *opinion);
 // Call this when any mappings have changed.
 void second_opinion_forget(SecondOpinion *opinion);
 
-// Follows call-frame information alone; `walker` only says whether it got to a root. The frames last until the next call.
-Walk second_opinion_walk(SecondOpinion *opinion, Walker *walker, AddressSpace *space, const Capture *capture);
+// Follows call-frame information alone; `walker` only says whether it got to a root. The frames
+// last until the next call.
+Walk second_opinion_walk(SecondOpinion *opinion, Walker *walker, AddressSpace *space,
+                         const Capture *capture);
 // Gives libunwind's walk if that goes on from where `stuck` ended, and else `stuck`.
-Walk second_opinion_finish(SecondOpinion *opinion, Walker *walker, AddressSpace *space, const Capture *capture,
-                           Walk stuck);
+Walk second_opinion_finish(SecondOpinion *opinion, Walker *walker, AddressSpace *space,
+                           const Capture *capture, Walk stuck);

@@ -231,7 +231,8 @@ static inline bool enter_caller(Walker *walker, Rule rule)
 
 bool walker_is_root(Walker *walker, const Region *region, uint64_t pc, bool exact)
 {
-    return !region->jit && ask(walker, region, pc, exact ? ASK_EXACT : ASK_RETURN).kind == RULE_ROOT;
+    return !region->jit &&
+           ask(walker, region, pc, exact ? ASK_EXACT : ASK_RETURN).kind == RULE_ROOT;
 }
 
 static WalkEnd why_stuck(const Walker *walker)

@@ -205,8 +205,7 @@ static bool replace_regions(AddressSpace *space, char *maps)
         kept += same;
         // The file is read in pieces, so lines overlap if the process maps meanwhile.
         insert_copy(regions, unmap(regions, mapping.start, mapping.end),
-                    same ? *old
-                                                                 : open_region(space, &mapping));
+                    same ? *old : open_region(space, &mapping));
     }
     bool changed = kept != regions->len || kept != space->regions->len;
     g_array_unref(space->regions);

@@ -14,7 +14,7 @@ struct FdeIndex {
     CfiSection *section;
     uint64_t start_base, fde_base;
     uint64_t table_address; // 0 unless the entries are .eh_frame_hdr's
-    Entry *entries; // by start
+    Entry *entries;         // by start
     size_t count;
     // The first entry of each equal stretch of addresses. A binary search of a large library would
     // miss the CPU's cache ten times.
@@ -125,7 +125,8 @@ static FdeIndex *index_from_header(Module *module, const Extent *header)
     *index = (FdeIndex){.section = section,
                         .start_base = header->address,
                         .fde_base = header->address - eh_frame,
-.table_address = table_address, .entries = entries,
+                        .table_address = table_address,
+                        .entries = entries,
                         .count = count};
     fill_buckets(index);
     return index;

@@ -1,0 +1,1 @@
+unit_tests += {'single-step': files('single_step.c')}
