@@ -129,9 +129,10 @@ static void add_thread(void *data, pid_t pid, pid_t tid)
     thread->link.data = thread;
     g_hash_table_insert(census->threads, GINT_TO_POINTER(tid), thread);
     g_queue_push_tail_link(&census->active, &thread->link);
-    if (census->counting)
-        collector_note_birth(census->collector, &(Birth){pid, tid, pid, 0, monotonic_ns()});
-    else if (thread_times(pid, tid, &thread->times))
+    ThreadStat stat;
+    if (census->counting && read_stat(census, thread, &stat))
+        collector_note_name(census->collector, pid, tid, stat.name);
+    if (!census->counting && thread_times(pid, tid, &thread->times))
         thread->weighed_ns = thread->times.running_ns;
 }
 

@@ -82,8 +82,8 @@ static void compare_with_libunwind(Stepper *stepper, Walk walk)
         unw_word_t pc = 0;
         unw_proc_info_t info;
         unw_get_reg(&cursor, UNW_REG_IP, &pc);
-        if (depth == walk.depth || !(is_at(stepper, walk.frames[depth], pc - 1) ||
-                                     is_at(stepper, walk.frames[depth], pc)))
+        if (depth == walk.depth ||
+            !(is_at(stepper, walk.frames[depth], pc - 1) || is_at(stepper, walk.frames[depth], pc)))
             fail_at(stepper, walk, "libunwind disagrees");
         // Without call-frame information it guesses.
         if (unw_get_proc_info(&cursor, &info) != 0 || info.end_ip - info.start_ip <= 1)
@@ -179,9 +179,10 @@ static void step_to_exit(Stepper *stepper)
 
 static pid_t start_stopped(const Build *build)
 {
-    g_free(shell_output("rm -f stepped*; %s -O2 %s %s/tests/targets/unwind/stepped.c -o stepped && %s",
-                        build->compiler, build->flags, SOURCE_ROOT,
-                        build->afterwards ? build->afterwards : "true"));
+    g_free(
+        shell_output("rm -f stepped*; %s -O2 %s %s/tests/targets/unwind/stepped.c -o stepped && %s",
+                     build->compiler, build->flags, SOURCE_ROOT,
+                     build->afterwards ? build->afterwards : "true"));
     pid_t pid = fork();
     if (pid == 0) {
         ptrace(PTRACE_TRACEME, 0, NULL, NULL);
