@@ -1,0 +1,1 @@
+benchmarks += {'model': files('model.c')}
