@@ -1,0 +1,174 @@
+#include "tui/screen/loop.h"
+
+#include "tui/signals.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <unistd.h>
+
+// Refreshes come quickly while a profile is young, and never take over a tenth of the time.
+enum { FASTEST_REFRESH_US = 25000, USUAL_REFRESH_US = 500000, REST_PER_WORK = 10 };
+// A key that is held down still gets a frame this often.
+enum { LONGEST_BURST_US = 30000 };
+
+typedef struct {
+    Screen *screen;
+    Console *console;
+    gint64 refreshed_us, refresh_cost_us, polled_us;
+    bool more_input;
+} Loop;
+
+static void draw(Loop *loop)
+{
+    Screen *screen = loop->screen;
+    Box box = console_begin_frame(loop->console);
+    g_array_set_size(screen->buttons, 0);
+    screen_draw_header(screen, &box);
+    screen_draw_footer(screen, &box);
+    View *view = screen_view(screen);
+    if (view->type->title && box.height > 2) {
+        Pen pen = pen_at(screen->theme, box_take_top(&box, 1), 0);
+        pen_format(&pen, STYLE_STRONG, " %s", view->type->title);
+    }
+    view_draw(view, box);
+    console_end_frame(loop->console);
+    screen->dirty = screen->lens && lens_end_frame(screen->lens);
+}
+
+static gint64 next_refresh_us(const Loop *loop)
+{
+    const Screen *screen = loop->screen;
+    if (!screen->session || !screen->lens || screen->frozen)
+        return G_MAXINT64;
+    gint64 age = loop->refreshed_us - screen->started_us;
+    gint64 interval = CLAMP(age / 2, FASTEST_REFRESH_US, USUAL_REFRESH_US);
+    return loop->refreshed_us + MAX(interval, REST_PER_WORK * loop->refresh_cost_us);
+}
+
+static gint64 next_poll_us(const Loop *loop)
+{
+    const ViewType *type = screen_view(loop->screen)->type;
+    return type->poll ? loop->polled_us + type->poll_ms * 1000 : G_MAXINT64;
+}
+
+static int timeout_ms(const Loop *loop)
+{
+    gint64 next_us = MIN(next_refresh_us(loop), next_poll_us(loop));
+    if (loop->more_input || loop->screen->dirty)
+        return 0;
+    if (next_us == G_MAXINT64)
+        return -1;
+    gint64 wait_us = next_us - g_get_monotonic_time();
+    return wait_us <= 0 ? 0 : (int)(wait_us / 1000) + 1;
+}
+
+static void run_timers(Loop *loop, bool has_events)
+{
+    Screen *screen = loop->screen;
+    gint64 now = g_get_monotonic_time();
+    if (has_events || now >= next_refresh_us(loop)) {
+        screen_refresh(screen);
+        screen_view(screen);
+        loop->refreshed_us = now;
+        loop->refresh_cost_us = g_get_monotonic_time() - now;
+    }
+    if (now >= next_poll_us(loop)) {
+        View *view = screen_view(screen);
+        loop->polled_us = now;
+        view->stale = view->type->poll(view);
+        screen->dirty |= view->stale;
+    }
+}
+
+static void read_input(Loop *loop)
+{
+    Screen *screen = loop->screen;
+    gint64 deadline = g_get_monotonic_time() + LONGEST_BURST_US;
+    Input input;
+    do {
+        loop->more_input = console_read(loop->console, &input);
+        if (loop->more_input)
+            screen_handle_input(screen, &input);
+    } while (loop->more_input && !screen->wants_quit && !screen->wants_suspend &&
+             g_get_monotonic_time() < deadline);
+}
+
+// Returns when the shell continues the job. `whom` is as for kill().
+static void stop_job(pid_t whom)
+{
+    sigset_t stop, blocked;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
+    struct sigaction of_curses;
+    sigaction(SIGTSTP, &(struct sigaction){.sa_handler = SIG_DFL}, &of_curses);
+    pthread_sigmask(SIG_UNBLOCK, &stop, &blocked);
+    kill(whom, SIGTSTP);
+    pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+    sigaction(SIGTSTP, &of_curses, NULL);
+}
+
+// A stopped ptop would lose samples, and under ptrace hold up the target.
+static void suspend(Loop *loop, pid_t whom)
+{
+    Screen *screen = loop->screen;
+    Sampler *sampler = screen->session ? session_sampler(screen->session) : NULL;
+    bool was_profiling = sampler && sampler_stop(sampler, NULL);
+    console_leave(loop->console);
+    stop_job(whom);
+    if (was_profiling)
+        sampler_start(sampler, NULL);
+    screen->wants_suspend = false;
+    screen->wants_refit = true;
+}
+
+static void read_signals(Loop *loop, int fd)
+{
+    Screen *screen = loop->screen;
+    for (int number; (number = signals_next(fd));) {
+        if (number == SIGWINCH || number == SIGCONT)
+            screen->wants_refit = true;
+        else if (number == SIGTSTP)
+            suspend(loop, getpid());
+        else if (number == SIGUSR1)
+            screen_act(screen, ACTION_START_STOP);
+        else if (number != SIGUSR2)
+            screen->wants_quit = true;
+        else if (screen->lens)
+            screen_save(screen, NULL);
+    }
+}
+
+void screen_run(Screen *screen, Console *console, int signal_fd)
+{
+    Loop loop = {.screen = screen, .console = console, .refreshed_us = g_get_monotonic_time()};
+    enum { KEYS, SIGNALS, EVENTS };
+    struct pollfd fds[] = {
+        [KEYS] = {.fd = console_fd(console), .events = POLLIN},
+        [SIGNALS] = {.fd = signal_fd, .events = POLLIN},
+        [EVENTS] = {.fd = screen->session ? session_event_fd(screen->session) : -1,
+                    .events = POLLIN},
+    };
+    while (!screen->wants_quit) {
+        if (screen->wants_suspend)
+            suspend(&loop, 0);
+        if (screen->wants_refit)
+            console_refit(console);
+        if (screen->dirty || screen->wants_refit)
+            draw(&loop);
+        screen->wants_refit = false;
+
+        if (poll(fds, G_N_ELEMENTS(fds), timeout_ms(&loop)) < 0)
+            continue;
+        if (fds[KEYS].revents & (POLLHUP | POLLERR | POLLNVAL))
+            break;
+        if (fds[SIGNALS].revents)
+            read_signals(&loop, signal_fd);
+        if (fds[KEYS].revents || loop.more_input) {
+            read_input(&loop);
+            // The answer to a key does not wait for a refresh.
+            if (screen->dirty && !screen->wants_quit)
+                draw(&loop);
+        }
+        run_timers(&loop, fds[EVENTS].revents);
+    }
+}
