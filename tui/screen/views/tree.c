@@ -105,7 +105,7 @@ static void set_openness(Tree *tree, uint64_t id, Openness openness)
     tree->view.stale = true;
 }
 
-static uint64_t least_weight(const Tree *tree)
+static uint64_t cutoff_weight(const Tree *tree)
 {
     return (uint64_t)((double)lens_summary(tree->view.screen->lens)->total.weight * tree->cutoff /
                       100);
@@ -147,7 +147,7 @@ static void add_children(Tree *tree, const Pending *parent, GArray *pending)
     View *view = &tree->view;
     Lens *lens = view->screen->lens;
     bool uncut = g_hash_table_contains(tree->uncut, GUINT_TO_POINTER(parent->limb.now.id));
-    uint64_t least = uncut ? 0 : least_weight(tree);
+    uint64_t least = uncut ? 0 : cutoff_weight(tree);
     g_autoptr(GArray) limbs = lens_limbs(lens, tree->shape, &parent->limb);
     for (guint i = 0; i < limbs->len; i++) {
         const Limb *limb = &g_array_index(limbs, Limb, i);
@@ -271,7 +271,7 @@ static bool act_on_branch(Tree *tree, const Row *row, Action action)
         if (row->has_counter)
             table_select_id(table, open_hot_path(tree, (BranchId)row->id,
                                                  tree->shape.inverted ? 0 : row->self.weight,
-                                                 least_weight(tree)));
+                                                 cutoff_weight(tree)));
         return true;
     default:
         return false;
