@@ -47,8 +47,7 @@ static void try_in_root(Search *search, int root, const char *path)
     int fd = search->found ? -1 : open_regular_file(root, path, &status);
     if (fd < 0)
         return;
-    g_autofree char *lasting_path =
-        root == OWN_ROOT ? g_strdup(path) : g_strdup_printf("/proc/self/fd/%d/%s", root, path);
+    g_autofree char *lasting_path = path_through_root(root, path);
     g_autoptr(ElfFile) elf = elf_file_open(search->module->set->pool, fd, lasting_path, NULL);
     const char *fault = NULL;
     if (!elf || elf->has_damaged_sections)

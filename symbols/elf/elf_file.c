@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { LONGEST_NOTES = 1 << 16, LONGEST_BUILD_ID = 64, LONGEST_STRING = 1 << 16 };
+enum { LONGEST_NOTES = 1 << 16, LONGEST_BUILD_ID = 64 };
 
-static bool lies_in_file(const ElfFile *elf, uint64_t offset, uint64_t size)
+bool elf_file_holds(const ElfFile *elf, uint64_t offset, uint64_t size)
 {
     uint64_t file_size = (uint64_t)elf->status.st_size;
     return offset <= file_size && size <= file_size - offset;
@@ -19,7 +19,7 @@ bool elf_file_read(const ElfFile *elf, uint64_t offset, void *buffer, size_t siz
 
 void *elf_file_load(const ElfFile *elf, uint64_t offset, uint64_t size)
 {
-    g_autofree char *bytes = lies_in_file(elf, offset, size) ? g_try_malloc(size + 1) : NULL;
+    g_autofree char *bytes = elf_file_holds(elf, offset, size) ? g_try_malloc(size + 1) : NULL;
     if (!bytes || !elf_file_read(elf, offset, bytes, size))
         return NULL;
     bytes[size] = '\0';
@@ -34,18 +34,6 @@ size_t elf_file_read_at(const ElfFile *elf, uint64_t address, void *buffer, size
     uint64_t skipped = address - segment->p_vaddr;
     return pooled_file_read(elf->file, segment->p_offset + skipped, buffer,
                             MIN(size, segment->p_filesz - skipped));
-}
-
-char *elf_file_read_string(const ElfFile *elf, uint64_t offset)
-{
-    for (size_t size = 256;; size *= 16) {
-        g_autofree char *text = g_malloc(size);
-        size_t count = pooled_file_read(elf->file, offset, text, size);
-        if (memchr(text, '\0', count) || count >= LONGEST_STRING)
-            return g_strndup(text, strnlen(text, count));
-        if (count < size)
-            return NULL;
-    }
 }
 
 char *hex_of_bytes(const uint8_t *bytes, size_t size)

@@ -33,14 +33,13 @@ bool elf_file_is_intact(const ElfFile *elf);
 // A new descriptor that the caller closes, or -1.
 int elf_file_dup(const ElfFile *elf);
 
+bool elf_file_holds(const ElfFile *elf, uint64_t offset, uint64_t size);
 // Reads all `size` bytes, or fails.
 bool elf_file_read(const ElfFile *elf, uint64_t offset, void *buffer, size_t size);
 // The same, into memory that the caller frees, with a zero byte after them.
 void *elf_file_load(const ElfFile *elf, uint64_t offset, uint64_t size);
 // Reads at one of the file's own addresses, up to the end of its segment; returns the count.
 size_t elf_file_read_at(const ElfFile *elf, uint64_t address, void *buffer, size_t size);
-// The string at `offset`, cut at 64 KB, or NULL. The caller frees it.
-char *elf_file_read_string(const ElfFile *elf, uint64_t offset);
 
 // Each returns NULL if there is none. Sections without contents do not count.
 const Elf64_Phdr *elf_file_segment_of_type(const ElfFile *elf, uint32_t type);

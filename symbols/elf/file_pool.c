@@ -3,12 +3,13 @@
 #include "symbols/elf/target_root.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MOST_DESCRIPTORS = 1024, EVICTION_TRIES = 16 };
+enum { MOST_DESCRIPTORS = 1024, EVICTION_TRIES = 16, LONGEST_STRING = 1 << 16 };
 
 struct FilePool {
     GMutex lock;
@@ -171,6 +172,18 @@ size_t pooled_file_read(PooledFile *file, uint64_t offset, void *buffer, size_t 
     }
     pooled_file_return(file);
     return done;
+}
+
+char *pooled_file_read_string(PooledFile *file, uint64_t offset)
+{
+    for (size_t size = 256;; size *= 16) {
+        g_autofree char *text = g_malloc(size);
+        size_t count = pooled_file_read(file, offset, text, size);
+        if (memchr(text, '\0', count) || count >= LONGEST_STRING)
+            return g_strndup(text, strnlen(text, count));
+        if (count < size)
+            return NULL;
+    }
 }
 
 int memory_file_new(const void *bytes, size_t size)

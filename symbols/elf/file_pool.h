@@ -28,6 +28,8 @@ int pooled_file_borrow(PooledFile *file);
 void pooled_file_return(PooledFile *file);
 // Returns how many bytes there were.
 size_t pooled_file_read(PooledFile *file, uint64_t offset, void *buffer, size_t size);
+// The string at `offset`, cut at 64 KB, or NULL. The caller frees it.
+char *pooled_file_read_string(PooledFile *file, uint64_t offset);
 
 // A descriptor of a new file in memory that starts with these bytes, or -1.
 int memory_file_new(const void *bytes, size_t size);

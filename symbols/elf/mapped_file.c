@@ -54,9 +54,7 @@ static ElfFile *try_path(Search *search, int root, const char *path)
         search->denied |= errno == EACCES && path == search->mapping->path;
         return NULL;
     }
-    g_autofree char *lasting_path =
-        root == OWN_ROOT ? g_strdup(search->mapping->path)
-                         : g_strdup_printf("/proc/self/fd/%d%s", root, search->mapping->path);
+    g_autofree char *lasting_path = path_through_root(root, search->mapping->path);
     // Writing to a file of a lower layer gives it new contents under its old inode number.
     if (is_same_inode(&status, search->mapping) && !is_on_overlay(fd))
         return elf_file_open(search->pool, fd, lasting_path, &search->unusable);

@@ -1,5 +1,6 @@
 #include "symbols/elf/mapped_file.h"
 #include "symbols/elf/module_private.h"
+#include "symbols/elf/names/perf_map.h"
 #include "symbols/elf/process_image.h"
 
 #include <inttypes.h>
@@ -16,6 +17,7 @@ static void free_module(void *data)
         g_mutex_clear(&part->lock);
     }
     g_clear_pointer(&module->elf, elf_file_free);
+    g_clear_pointer(&module->perf_map, perf_map_free);
     g_free(module->path);
     g_free(module->problem);
     g_free(module);
@@ -146,10 +148,11 @@ Module *module_set_kernel(ModuleSet *set)
 
 Module *module_set_add_jit(ModuleSet *set, pid_t pid)
 {
-    int root = target_roots_find(set->roots, live_thread_of(pid));
+    pid_t tid = live_thread_of(pid);
+    PerfMap *map = perf_map_new(set->pool, tid, target_roots_find(set->roots, tid));
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&set->lock);
     Module *module = add_module(set, MODULE_JIT, "[jit]");
-    module->root = root;
+    module->perf_map = map;
     return module;
 }
 

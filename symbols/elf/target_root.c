@@ -93,21 +93,21 @@ pid_t live_thread_of(pid_t pid)
     return pid;
 }
 
-static int find_in_root(int root, const char *path)
+static int find_in_root(int root, const char *path, int flags)
 {
     if (root == OWN_ROOT)
-        return open(path, O_PATH | O_CLOEXEC);
-    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+        return open(path, flags);
+    struct open_how how = {.flags = (unsigned)flags, .resolve = RESOLVE_IN_ROOT};
     int fd = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
     // Before Linux 5.6, and under older seccomp profiles.
     if (fd < 0 && (errno == ENOSYS || errno == EPERM))
-        return openat(root, path + strspn(path, "/"), O_PATH | O_CLOEXEC);
+        return openat(root, path + strspn(path, "/"), flags);
     return fd;
 }
 
-int open_regular_file(int root, const char *path, struct stat *status)
+static int open_if_regular(int root, const char *path, int flags, struct stat *status)
 {
-    int handle = find_in_root(root, path);
+    int handle = find_in_root(root, path, O_PATH | O_CLOEXEC | flags);
     if (handle < 0)
         return -1;
     int fd = -1, cause = EINVAL;
@@ -120,4 +120,19 @@ int open_regular_file(int root, const char *path, struct stat *status)
     close(handle);
     errno = cause;
     return fd;
+}
+
+int open_regular_file(int root, const char *path, struct stat *status)
+{
+    return open_if_regular(root, path, 0, status);
+}
+
+int open_regular_file_here(int root, const char *path, struct stat *status)
+{
+    return open_if_regular(root, path, O_NOFOLLOW, status);
+}
+
+char *path_through_root(int root, const char *path)
+{
+    return root == OWN_ROOT ? g_strdup(path) : g_strdup_printf("/proc/self/fd/%d/%s", root, path);
 }

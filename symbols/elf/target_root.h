@@ -21,3 +21,7 @@ pid_t live_thread_of(pid_t pid);
 // Opens `path` for reading, with links resolved inside `root`. It never opens a device or a FIFO,
 // for which that could block or act. -1 with errno on failure.
 int open_regular_file(int root, const char *path, struct stat *status);
+// The same, but `path` must not be a symbolic link.
+int open_regular_file_here(int root, const char *path, struct stat *status);
+// A path that leads to the same file for as long as `root` is open. The caller frees it.
+char *path_through_root(int root, const char *path);
