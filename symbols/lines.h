@@ -26,6 +26,8 @@ void line_resolver_serve_if_child(int argc, char **argv);
 LineResolver *line_resolver_new(void);
 void line_resolver_free(LineResolver *resolver);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LineResolver, line_resolver_free)
+// How long the child may stay silent before it counts as hung; 20 s at first. Large files get more.
+void line_resolver_set_timeout(LineResolver *resolver, uint32_t timeout_ms);
 
 // Calls `found` for each address that has debug information. Blocks until done. A failure goes to
 // the module set's notices, and that module is not tried again.

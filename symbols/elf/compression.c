@@ -37,7 +37,15 @@ static size_t parse_header(const Elf64_Shdr *section, const uint8_t *bytes, Elf6
     return magic + sizeof size;
 }
 
-static GBytes *decompress(const Elf64_Shdr *section, const uint8_t *bytes)
+uint64_t elf_section_plain_size(const Elf64_Shdr *section, const uint8_t *bytes)
+{
+    Elf64_Chdr header;
+    return parse_header(section, bytes, &header) && header.ch_size <= LARGEST_SECTION
+               ? header.ch_size
+               : 0;
+}
+
+GBytes *elf_section_decompress(const Elf64_Shdr *section, const uint8_t *bytes)
 {
     Elf64_Chdr header;
     size_t skip = parse_header(section, bytes, &header);
@@ -47,22 +55,19 @@ static GBytes *decompress(const Elf64_Shdr *section, const uint8_t *bytes)
     uLongf size = header.ch_size;
     bool done = false;
     if (plain && header.ch_type == ELFCOMPRESS_ZLIB)
-        done = uncompress(plain, &size, bytes + skip, section->sh_size - skip) == Z_OK;
+        done = uncompress(plain, &size, bytes + skip, section->sh_size - skip) == Z_OK &&
+               size == header.ch_size;
     else if (plain && header.ch_type == COMPRESSED_BY_ZSTD)
         done = ZSTD_decompress(plain, size, bytes + skip, section->sh_size - skip) == size;
     return done ? g_bytes_new_take(g_steal_pointer(&plain), size) : NULL;
 }
 
-GBytes *elf_section_load(const ElfFile *elf, const Elf64_Shdr *section, GError **error)
+GBytes *elf_section_load(const ElfFile *elf, const Elf64_Shdr *section)
 {
     g_autofree uint8_t *bytes = elf_file_load(elf, section->sh_offset, section->sh_size);
     if (bytes && !elf_section_is_compressed(elf, section))
         return g_bytes_new_take(g_steal_pointer(&bytes), section->sh_size);
-    GBytes *plain = bytes ? decompress(section, bytes) : NULL;
-    if (!plain)
-        symbols_fail(error, "its section %s is corrupt or cut short",
-                     elf_file_section_name(elf, section));
-    return plain;
+    return bytes ? elf_section_decompress(section, bytes) : NULL;
 }
 
 static bool unpack_xz(const uint8_t *bytes, size_t size, int fd)

@@ -213,10 +213,19 @@ static void try_dwz_path(Search *search, const ElfFile *dwarf, const char *link)
     try_name(search, name);
 }
 
-ElfFile *module_open_dwz_file(Module *module, const ElfFile *dwarf, GError **error)
+const ElfFile *module_dwarf_file(Module *module)
 {
+    if (module->elf && elf_file_debug_section(module->elf, ".debug_info"))
+        return module->elf;
+    const ElfFile *debug = module_debug_file(module);
+    return debug && elf_file_debug_section(debug, ".debug_info") ? debug : NULL;
+}
+
+static void *find_dwz_file(Module *module)
+{
+    const ElfFile *dwarf = module_dwarf_file(module);
     size_t rest = 0;
-    g_autofree char *link = load_link(dwarf, ".gnu_debugaltlink", &rest);
+    g_autofree char *link = dwarf ? load_link(dwarf, ".gnu_debugaltlink", &rest) : NULL;
     if (!link)
         return NULL;
     g_autofree char *build_id = hex_of_bytes((uint8_t *)link + strlen(link) + 1, rest);
@@ -224,9 +233,14 @@ ElfFile *module_open_dwz_file(Module *module, const ElfFile *dwarf, GError **err
     try_build_id(&search);
     try_dwz_path(&search, dwarf, link);
     try_debuginfod(&search);
-    if (!search.found && search.rejection)
-        symbols_fail(error, "%s", search.rejection);
-    else if (!search.found)
-        symbols_fail(error, "its dwz file %s is missing; give its folder with --debug-dir", link);
-    return search.found;
+    if (!search.rejection)
+        search.rejection = g_strdup_printf("its dwz file %s is missing, and some inlined functions "
+                                           "with it; give its folder with --debug-dir",
+                                           link);
+    return conclude(&search);
+}
+
+const ElfFile *module_dwz_file(Module *module)
+{
+    return module_part(module, PART_DWZ_FILE, find_dwz_file, (GDestroyNotify)elf_file_free);
 }

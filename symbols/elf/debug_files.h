@@ -8,6 +8,7 @@
 const ElfFile *module_local_debug_file(Module *module);
 // The same, or else one from debuginfod if the set allows that. It may block on the network.
 const ElfFile *module_debug_file(Module *module);
-// The file to which dwz moved part of `dwarf`, which the caller owns. NULL if there is none; the
-// error is set if there should be one.
-ElfFile *module_open_dwz_file(Module *module, const ElfFile *dwarf, GError **error);
+// The module's own file or its debug file, whichever has DWARF; or NULL.
+const ElfFile *module_dwarf_file(Module *module);
+// The file to which dwz moved part of that DWARF, or NULL. The module owns it.
+const ElfFile *module_dwz_file(Module *module);

@@ -83,7 +83,7 @@ int module_open_file(Module *module)
 static GBytes *load_section(const ElfFile *elf, const char *name)
 {
     const Elf64_Shdr *section = elf ? elf_file_debug_section(elf, name) : NULL;
-    return section ? elf_section_load(elf, section, NULL) : NULL;
+    return section ? elf_section_load(elf, section) : NULL;
 }
 
 GBytes *module_load_debug_section(Module *module, const char *name)

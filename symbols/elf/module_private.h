@@ -19,6 +19,7 @@ typedef enum {
     PART_UNWIND_TABLE,
     PART_LOCAL_DEBUG_FILE,
     PART_FETCHED_DEBUG_FILE,
+    PART_DWZ_FILE,
     PART_COUNT,
 } ModulePartId;
 

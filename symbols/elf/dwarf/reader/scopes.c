@@ -1,0 +1,216 @@
+#include "symbols/elf/dwarf/reader/scopes.h"
+
+#include "symbols/elf/dwarf/reader/line_table.h"
+#include "symbols/elf/dwarf/reader/lists.h"
+#include "symbols/elf/dwarf/reader/range_index.h"
+#include "symbols/elf/names/spelling.h"
+
+enum { DEEPEST_NESTING = 1024 };
+
+void scope_free(Scope *scope)
+{
+    g_clear_pointer(&scope->children, g_ptr_array_unref);
+    g_clear_pointer(&scope->child_ranges, g_array_unref);
+    g_clear_pointer(&scope->copies, g_hash_table_unref);
+    g_free(scope);
+}
+
+Die scope_die(const Unit *unit, const Scope *scope)
+{
+    return die_at(unit_file(unit), scope->offset);
+}
+
+// Tells an entry from all others that the unit can refer to.
+static void *key_of(const Unit *unit, const Die *die)
+{
+    return GSIZE_TO_POINTER(die_offset(die) << 1 | (die->file == unit->program->dwz));
+}
+
+static bool add_child(Unit *unit, Scope *parent, const Die *die, unsigned tag)
+{
+    guint known = parent->child_ranges->len;
+    uint64_t first_address = index_code_ranges(unit, die, parent->child_ranges, NULL);
+    if (first_address == 0)
+        return false;
+    Scope *scope = g_new(Scope, 1);
+    *scope = (Scope){
+        .parent = parent, .tag = tag, .offset = die_offset(die), .first_address = first_address};
+    g_ptr_array_add(parent->children, scope);
+    for (guint i = known; i < parent->child_ranges->len; i++)
+        g_array_index(parent->child_ranges, IndexedRange, i).owner = scope;
+    if (tag == DW_TAG_subprogram) {
+        g_auto(Die) origin = die_reference(die, DW_AT_abstract_origin);
+        if (origin.handle)
+            g_hash_table_insert(parent->copies, key_of(unit, &origin),
+                                GSIZE_TO_POINTER(first_address));
+    }
+    return true;
+}
+
+static bool may_hold_functions(unsigned tag)
+{
+    return tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block || tag == DW_TAG_class_type ||
+           tag == DW_TAG_structure_type || tag == DW_TAG_union_type ||
+           tag == DW_TAG_enumeration_type || tag == DW_TAG_inlined_subroutine;
+}
+
+// Most functions lie in the unit or a namespace. Types, which are the bulk of the entries, and
+// other functions are searched only `in_depth`, for those that the first search left out.
+static void find_functions(Unit *unit, const Die *parent, bool in_depth, bool is_nested, int depth)
+{
+    for (g_auto(Die) child = die_first_child(parent); child.handle; die_advance(&child)) {
+        unsigned tag = die_tag(&child);
+        bool is_namespace = tag == DW_TAG_namespace || tag == DW_TAG_module;
+        if (tag == DW_TAG_subprogram && is_nested == in_depth)
+            add_child(unit, unit->scope, &child, tag);
+        if (depth < DEEPEST_NESTING && (is_namespace || (in_depth && may_hold_functions(tag))))
+            find_functions(unit, &child, in_depth, is_nested || !is_namespace, depth + 1);
+    }
+}
+
+static void find_blocks(Unit *unit, Scope *scope, const Die *parent, int depth)
+{
+    for (g_auto(Die) child = die_first_child(parent); child.handle; die_advance(&child)) {
+        unsigned tag = die_tag(&child);
+        bool is_block =
+            tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
+        if ((is_block || tag == DW_TAG_inlined_subroutine) &&
+            !add_child(unit, scope, &child, tag) && depth < DEEPEST_NESTING)
+            find_blocks(unit, scope, &child, depth + 1);
+    }
+}
+
+static void begin_children(Scope *scope)
+{
+    scope->children = g_ptr_array_new_with_free_func((GDestroyNotify)scope_free);
+    scope->child_ranges = range_index_new();
+}
+
+static Scope *search_unit(Unit *unit, bool in_depth)
+{
+    if (!unit->scope) {
+        g_auto(Die) root = unit_root(unit);
+        unit->scope = g_new(Scope, 1);
+        *unit->scope = (Scope){.tag = DW_TAG_compile_unit,
+                               .offset = die_offset(&root),
+                               .copies = g_hash_table_new(NULL, NULL)};
+        begin_children(unit->scope);
+        find_functions(unit, &root, false, false, 0);
+        range_index_sort(unit->scope->child_ranges);
+    }
+    if (in_depth && !unit->scope->is_searched_in_depth) {
+        g_auto(Die) root = unit_root(unit);
+        unit->scope->is_searched_in_depth = true;
+        find_functions(unit, &root, true, false, 0);
+        range_index_sort(unit->scope->child_ranges);
+    }
+    return unit->scope;
+}
+
+static void read_children(Unit *unit, Scope *scope)
+{
+    if (scope->children)
+        return;
+    g_auto(Die) die = scope_die(unit, scope);
+    begin_children(scope);
+    find_blocks(unit, scope, &die, 0);
+    range_index_sort(scope->child_ranges);
+}
+
+Scope *unit_scope_at(Unit *unit, uint64_t address)
+{
+    Scope *scope = search_unit(unit, false);
+    if (!range_index_find(scope->child_ranges, address))
+        search_unit(unit, true);
+    for (const IndexedRange *range; (range = range_index_find(scope->child_ranges, address));) {
+        scope = range->owner;
+        read_children(unit, scope);
+    }
+    return scope;
+}
+
+void unit_foreach_scope(Unit *unit, void (*visit)(void *data, Unit *unit, Scope *scope), void *data)
+{
+    g_autoptr(GPtrArray) pending = g_ptr_array_new();
+    g_ptr_array_add(pending, search_unit(unit, true));
+    while (pending->len > 0) {
+        Scope *scope = g_ptr_array_steal_index(pending, pending->len - 1);
+        read_children(unit, scope);
+        visit(data, unit, scope);
+        g_ptr_array_extend(pending, scope->children, NULL, NULL);
+    }
+}
+
+// A static function of a source file differs from those of other files; one of a header does not.
+static uint64_t variant_of(Unit *unit, const Die *die, const Function *function)
+{
+    g_auto(Die) external = die_with(die, DW_AT_external);
+    if (external.handle)
+        return 0;
+    g_auto(Die) declaration = die_with(die, DW_AT_decl_file), root = unit_root(unit);
+    const char *path = unit_file_path(unit, die_value(&declaration, DW_AT_decl_file).number);
+    const char *unit_path = die_name(&root);
+    if (!path || !unit_path || declaration.file != root.file)
+        return 0;
+    g_autofree char *name = g_path_get_basename(path), *unit_name = g_path_get_basename(unit_path);
+    // GCC names every lambda "operator()", and nothing more.
+    if (g_str_equal(function->raw_name, "operator()"))
+        return g_str_hash(name) + function->line;
+    return g_str_equal(name, unit_name) ? g_str_hash(name) : 0;
+}
+
+static void free_function(void *data)
+{
+    g_free(((Function *)data)->name);
+    g_free(data);
+}
+
+static const Function *describe_function(Unit *unit, const Die *die)
+{
+    if (!unit->functions)
+        unit->functions = g_hash_table_new_full(NULL, NULL, NULL, free_function);
+    Function *function = g_hash_table_lookup(unit->functions, key_of(unit, die));
+    if (function)
+        return function;
+    function = g_new0(Function, 1);
+    g_hash_table_insert(unit->functions, key_of(unit, die), function);
+    // In C a linkage name is an assembler alias, such as glibc's __GI_ names.
+    const char *linkage_name = die_linkage_name(die);
+    function->name = linkage_name ? readable_name(linkage_name, true) : NULL;
+    function->raw_name = linkage_name;
+    const char *plain_name =
+        !linkage_name || g_str_equal(linkage_name, function->name) ? die_name(die) : NULL;
+    if (plain_name) {
+        g_free(function->name);
+        function->name = g_utf8_make_valid(plain_name, -1);
+        function->raw_name = plain_name;
+    }
+    g_auto(Die) declaration = die_with(die, DW_AT_decl_line);
+    function->line = (uint32_t)die_value(&declaration, DW_AT_decl_line).number;
+    if (function->raw_name)
+        function->variant = variant_of(unit, die, function);
+    return function;
+}
+
+Scope *scope_function(Unit *unit, Scope *scope)
+{
+    while (scope && scope->tag != DW_TAG_subprogram && scope->tag != DW_TAG_inlined_subroutine)
+        scope = scope->parent;
+    if (!scope || scope->function)
+        return scope;
+    g_auto(Die) die = scope_die(unit, scope);
+    g_auto(Die) origin = die_reference(&die, DW_AT_abstract_origin);
+    scope->function = describe_function(unit, origin.handle ? &origin : &die);
+    scope->copy_address =
+        GPOINTER_TO_SIZE(g_hash_table_lookup(unit->scope->copies, key_of(unit, &origin)));
+    scope->call_file = die_value(&die, DW_AT_call_file).number;
+    scope->call_line = (uint32_t)die_value(&die, DW_AT_call_line).number;
+    return scope;
+}
+
+Scope *scope_host(Scope *scope)
+{
+    while (scope && scope->tag != DW_TAG_subprogram)
+        scope = scope->parent;
+    return scope;
+}
