@@ -1,0 +1,1 @@
+targets += {'shop': {'sources': files('shop.c')}}
