@@ -129,11 +129,17 @@ static void apply(Flow *flow, const ZydisDecodedInstruction *instruction,
     case ZYDIS_MNEMONIC_PUSH:
     case ZYDIS_MNEMONIC_PUSHFQ:
         flow->sp = plus(flow->sp, -8);
+        flow->pushed_back_from =
+            is_register(&operands[0], flow->popped) ? flow->popped_from : unknown;
         if (is_register(&operands[0], ZYDIS_REGISTER_RBP))
             store_fp(flow, flow->sp);
         break;
     case ZYDIS_MNEMONIC_POP:
     case ZYDIS_MNEMONIC_POPFQ:
+        if (operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER) {
+            flow->popped = operands[0].reg.value;
+            flow->popped_from = flow->sp;
+        }
         pop(flow, is_register(&operands[0], ZYDIS_REGISTER_RBP));
         if (instruction->operand_count_visible && is_register(&operands[0], ZYDIS_REGISTER_RSP))
             flow->sp = unknown;
@@ -177,6 +183,8 @@ FlowStep flow_step(FlowReader *reader, Flow *flow, uint64_t *target)
         return FLOW_TRAPS;
     switch (instruction.meta.category) {
     case ZYDIS_CATEGORY_RET:
+        if (flow->sp.base == BASE_UNKNOWN)
+            flow->sp = flow->pushed_back_from;
         return FLOW_LEAVES;
     case ZYDIS_CATEGORY_CALL:
         flow->sp_at_call = flow->sp;

@@ -23,6 +23,9 @@ typedef struct {
     Value sp, fp;
     Value fp_slot, fp_in_slot; // where the frame pointer was last stored, and what it was
     Value sp_at_call;          // at the last call that was passed over
+    // A callee that drops its arguments pops the return address, and pushes it back after.
+    ZydisRegister popped;
+    Value popped_from, pushed_back_from;
 } Flow;
 
 typedef enum {

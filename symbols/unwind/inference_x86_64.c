@@ -109,8 +109,12 @@ Rule infer_frame_pointer_rule(const CodeSource *code, uint64_t pc)
         rule =
             make_rule(return_slot, same_value(flow.fp, flow.fp_slot) ? flow.fp_in_slot : saved_fp);
     }
-    bool sound = rule.kind != RULE_NONE && !(rule.flags & RULE_LOSES_FP);
-    return sound ? rule : frame_pointer_rule(RULE_FROM_FP, RULE_INFERRED);
+    if (rule.kind != RULE_NONE && !(rule.flags & RULE_LOSES_FP))
+        return rule;
+    // The frame is already gone, or is yet to be made in a place that cannot be known.
+    if (!flow.fp.loaded && (step == FLOW_LEAVES || flow.sp.base == BASE_UNKNOWN))
+        return (Rule){.kind = RULE_NONE};
+    return frame_pointer_rule(RULE_FROM_FP, RULE_INFERRED);
 }
 
 static bool flow_between(const CodeSource *code, uint64_t start, uint64_t pc, size_t steps,
@@ -161,12 +165,14 @@ static bool has_frame_pointer(const CodeSource *code, uint64_t pc)
     // The file has nothing before the start of the code's segment.
     while (size > 0 && code_read(code, pc - size, bytes, size) != size)
         size /= 2;
-    for (size_t back = 1; back <= size; back++) {
+    for (size_t back = 1, tries = 0; back <= size && tries < 2; back++) {
         const uint8_t *at = bytes + size - back;
         Flow flow;
         // push %rbp, and soon after it mov %rsp,%rbp
-        if (*at == 0x55 && memmem(at, MIN(back, 24), "\x48\x89\xe5", 3) &&
-            flow_between(code, pc - back, pc, STEPS_TO_RETURN, &flow))
+        if (*at != 0x55 || !memmem(at, MIN(back, 24), "\x48\x89\xe5", 3))
+            continue;
+        tries++;
+        if (flow_between(code, pc - back, pc, STEPS_TO_RETURN, &flow))
             return same_value(flow.fp, (Value){.base = BASE_SP, .offset = -8});
     }
     return false;
@@ -207,20 +213,23 @@ Rule infer_rule(const CodeSource *code, uint64_t pc, bool is_return_address, uin
         from.sp_at_call = from.sp;
     g_auto(Search) search;
     search_init(&search, code, from, STEPS_TO_RETURN);
+    Rule tail_call = {.kind = RULE_NONE};
     while (search_advance(&search)) {
-        if (search_step(&search) != FLOW_LEAVES)
+        FlowStep step = search_step(&search);
+        if (step != FLOW_LEAVES && step != FLOW_LOST)
             continue;
         Rule rule = rule_on_leaving(&search.flow);
-        if (rule.kind != RULE_NONE)
+        if (step == FLOW_LEAVES && rule.kind != RULE_NONE)
             return rule;
+        if (tail_call.kind == RULE_NONE)
+            tail_call = rule;
         search.incomplete |= !value_is_address(search.flow.sp);
     }
-    // Interpreters dispatch by computed jumps, and keep frame pointers.
-    if (search.incomplete && !is_return_address)
-        return infer_frame_pointer_rule(code, pc);
-    if (search.incomplete || has_frame_pointer(code, pc))
-        return frame_pointer_rule(RULE_FROM_FP, RULE_INFERRED);
-    return (Rule){.kind = RULE_NONE};
+    // Where nothing returns, a computed jump is a tail call, unless there is a frame to undo first.
+    Rule by_frame_pointer = frame_pointer_rule(RULE_FROM_FP, RULE_INFERRED);
+    if (tail_call.kind != RULE_NONE || !search.incomplete)
+        return has_frame_pointer(code, pc) ? by_frame_pointer : tail_call;
+    return is_return_address ? by_frame_pointer : infer_frame_pointer_rule(code, pc);
 }
 
 Rule infer_trampoline_rule(const CodeSource *code, uint64_t pc)
@@ -236,10 +245,13 @@ Rule infer_trampoline_rule(const CodeSource *code, uint64_t pc)
         {"\x48\x89\xdc\x48\x8b\x3c\x24", 7, RULE_ROOT},
         {"\xf3\x0f\x1e\xfa\x48\x89\xdc\x48\x8b\x3c\x24", 11, RULE_ROOT},
     };
-    uint8_t bytes[11] = {0};
-    code_read(code, pc, bytes, sizeof bytes);
+    enum { LONGEST = 11 };
+    uint8_t bytes[2 * LONGEST] = {0};
+    code_read(code, pc - LONGEST, bytes, sizeof bytes);
     for (size_t i = 0; i < G_N_ELEMENTS(trampolines); i++) {
-        if (memcmp(bytes, trampolines[i].code, trampolines[i].size) == 0)
+        // A thread that is in a system call stands just after it.
+        size_t size = trampolines[i].size, before = trampolines[i].kind == RULE_ROOT ? 0 : size;
+        if (memmem(bytes + LONGEST - before, before + size, trampolines[i].code, size))
             return (Rule){.kind = (uint8_t)trampolines[i].kind, .flags = RULE_TRAMPOLINE};
     }
     return (Rule){.kind = RULE_NONE};

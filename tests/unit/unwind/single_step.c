@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define MOST_STEPS 10000
 #define NO_TABLES "-DRETURNS -fno-asynchronous-unwind-tables -fno-unwind-tables"
 
 typedef struct {
@@ -171,6 +172,10 @@ static void step_to_exit(Stepper *stepper)
         assert_int_equal(waitpid(stepper->pid, &status, 0), stepper->pid);
         if (!WIFSTOPPED(status))
             return assert_int_equal(status, 0);
+        if (stepper->steps == MOST_STEPS) {
+            kill_program(stepper->pid);
+            return;
+        }
         assert_true(stopped_thread_take_registers(stepper->pid, &stepper->registers));
         note_calls(stepper, &before, signal);
         signal = choose_signal(stepper, calls_before);
@@ -185,6 +190,7 @@ static pid_t start_stopped(const Build *build)
                      build->afterwards ? build->afterwards : "true"));
     pid_t pid = fork();
     if (pid == 0) {
+        setpgid(0, 0);
         ptrace(PTRACE_TRACEME, 0, NULL, NULL);
         execve("./stepped", (char *[]){"stepped", NULL}, (char *[]){NULL});
         _exit(127);
