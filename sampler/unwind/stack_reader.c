@@ -69,7 +69,7 @@ static StackAccess check_anchors(const StackReader *reader)
 
 static bool is_late(const Capture *capture)
 {
-    return !capture->at_rest && monotonic_ns() - capture->time_ns > LATEST_JOIN_NS;
+    return !capture->at_rest && monotonic_ns() > capture->time_ns + LATEST_JOIN_NS;
 }
 
 bool stack_read_live(StackReader *reader, uint64_t address, uint64_t *word)

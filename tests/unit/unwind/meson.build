@@ -1,1 +1,1 @@
-unit_tests += {'single-step': files('single_step.c')}
+unit_tests += {'single-step': files('single_step.c'), 'walker': files('walker.c')}
