@@ -58,23 +58,14 @@ struct Census {
     size_t spare_descriptors;
 };
 
-// Returns the kept descriptor, or else one for the caller to close with put_file().
-static int get_file(Census *census, const Thread *thread, int *kept, const char *name)
+// Gives -1 once the descriptors have run out, and the file is then opened for each read.
+static int keep_open(Census *census, const Thread *thread, int *kept, const char *name)
 {
-    if (*kept >= 0)
-        return *kept;
-    int fd = thread_open(thread->process->pid, thread->tid, name);
-    if (fd >= 0 && census->spare_descriptors > 0) {
-        census->spare_descriptors--;
-        *kept = fd;
+    if (*kept < 0 && census->spare_descriptors > 0) {
+        *kept = thread_open(thread->process->pid, thread->tid, name);
+        census->spare_descriptors -= *kept >= 0;
     }
-    return fd;
-}
-
-static void put_file(int fd, int kept)
-{
-    if (fd >= 0 && fd != kept)
-        close(fd);
+    return *kept;
 }
 
 static void close_kept(Census *census, int *kept)
@@ -88,18 +79,16 @@ static void close_kept(Census *census, int *kept)
 
 static bool read_times(Census *census, Thread *thread, ThreadTimes *times)
 {
-    int fd = get_file(census, thread, &thread->times_fd, "schedstat");
-    bool done = fd >= 0 && thread_times_from(fd, times);
-    put_file(fd, thread->times_fd);
-    return done;
+    int fd = keep_open(census, thread, &thread->times_fd, "schedstat");
+    return thread_times_from(fd, thread->process->pid, thread->tid, times);
 }
 
 static bool read_stat(Census *census, Thread *thread, ThreadStat *stat)
 {
     char text[1024];
-    int fd = get_file(census, thread, &thread->stat_fd, "stat");
-    bool done = fd >= 0 && proc_read(fd, text, sizeof text);
-    put_file(fd, thread->stat_fd);
+    int fd = keep_open(census, thread, &thread->stat_fd, "stat");
+    bool done = fd >= 0 ? proc_read(fd, text, sizeof text)
+                        : thread_read(thread->process->pid, thread->tid, "stat", text, sizeof text);
     char *name = done ? strchr(text, '(') : NULL, *rest = done ? strrchr(text, ')') : NULL;
     if (!name || !rest || strlen(rest) < 4)
         return false;
@@ -250,8 +239,7 @@ static Seen look(Census *census, Thread *thread, ThreadStat *stat)
     uint64_t now = monotonic_ns();
     // After a long gap it may have run, and then blocked for as long, and have just woken.
     bool seen_lately = now - thread->looked_ns < 4 * census->period_ns + 10 * NS_PER_MS;
-    bool has_run =
-        times.turns != thread->times.turns || times.running_ns != thread->times.running_ns;
+    bool has_run = !thread_times_equal(&times, &thread->times);
     thread->times = times;
     thread->looked_ns = now;
     if (has_run) {

@@ -1,6 +1,6 @@
 #include "sampler/unwind/expression.h"
 
-#include <libdwarf/dwarf.h>
+#include <dwarf.h>
 
 #define MOST_STEPS 1000
 

@@ -2,7 +2,7 @@
 
 #include "symbols/unwind/columns_x86_64.h"
 
-#include <libdwarf/dwarf.h>
+#include <dwarf.h>
 
 #define LONGEST_FDE (1 << 20)
 #define LONGEST_SCANNED_SECTION (256 << 20)

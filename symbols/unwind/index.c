@@ -1,6 +1,6 @@
 #include "symbols/unwind/index.h"
 
-#include <libdwarf/dwarf.h>
+#include <dwarf.h>
 
 #define MOST_ENTRIES (16 << 20)
 #define ENTRIES_PER_BUCKET 8

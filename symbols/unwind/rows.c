@@ -1,6 +1,6 @@
 #include "symbols/unwind/rows.h"
 
-#include <libdwarf/dwarf.h>
+#include <dwarf.h>
 
 static int32_t scaled(CfiRows *rows, uint64_t number, int64_t factor)
 {

@@ -3,7 +3,7 @@
 #include "sampler/unwind/expression.h"
 #include "tests/support/programs.h"
 
-#include <libdwarf/dwarf.h>
+#include <dwarf.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
