@@ -10,3 +10,5 @@ tui = declare_dependency(
                             implicit_include_directories: false, dependencies: tui_deps),
   include_directories: root,
   dependencies: tui_deps)
+
+ptop = executable('ptop', 'main.c', dependencies: tui, install: true)
