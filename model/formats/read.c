@@ -13,8 +13,8 @@ static const struct {
     size_t length;
     const char *before, *after;
 } other_kinds[] = {
-    {MAGIC("PERFILE2"), "a perf.data file; convert it with: perf script -i ",
-     " | stackcollapse-perf.pl > perf.folded"},
+    {MAGIC("PERFILE2"), "a perf.data file; convert it with: perf script report stackcollapse -i ",
+     " > perf.folded"},
     {MAGIC("\0\0\0\0\0\0\0\0\3\0\0\0\0\0\0\0"),
      "a raw gperftools profile; convert it with: go tool pprof -proto PROGRAM ", " > cpu.pprof"},
     {MAGIC("heap profile:"),

@@ -111,30 +111,40 @@ static int compare_changes(gconstpointer first, gconstpointer second, gpointer b
     return order ? order : strcmp(a->module, b->module);
 }
 
+bool comparison_is_per_second(const Summary *before, const Summary *after, bool whole_runs)
+{
+    // Only time and samples pile up as a profile goes on; a heap does not.
+    bool piles_up =
+        g_str_equal(after->info.unit, "ns") || g_str_equal(after->info.sample_type, "samples");
+    return piles_up && before->span_ns && after->span_ns && !whole_runs;
+}
+
 static void choose_scales(Comparison *comparison)
 {
     const Summary *before = query_summary(comparison->before);
     const Summary *after = query_summary(comparison->after);
-    // Only time and samples pile up as a profile goes on; a heap does not.
-    bool piles_up =
-        g_str_equal(after->info.unit, "ns") || g_str_equal(after->info.sample_type, "samples");
-    comparison->per_second = piles_up && before->span_ns && after->span_ns &&
-                             !(before->info.whole_run && after->info.whole_run);
+    comparison->per_second =
+        comparison_is_per_second(before, after, before->info.whole_run && after->info.whole_run);
     comparison->before_scale = comparison->per_second ? 1e9 / (double)before->span_ns : 1;
     comparison->after_scale = comparison->per_second ? 1e9 / (double)after->span_ns : 1;
 }
 
+bool comparison_check(const ProfileInfo *before, const ProfileInfo *after, GError **error)
+{
+    if (g_str_equal(before->unit, after->unit) &&
+        g_str_equal(before->sample_type, after->sample_type))
+        return true;
+    g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_MISMATCH,
+                "cannot compare %s (%s) with %s (%s); --sample-type chooses a pprof file's "
+                "values, or gives the unit of folded text",
+                before->sample_type, before->unit, after->sample_type, after->unit);
+    return false;
+}
+
 Comparison *comparison_new(Query *before, Query *after, bool by_total, GError **error)
 {
-    const ProfileInfo *first = &query_summary(before)->info, *second = &query_summary(after)->info;
-    if (!g_str_equal(first->unit, second->unit) ||
-        !g_str_equal(first->sample_type, second->sample_type)) {
-        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
-                    "cannot compare %s (%s) with %s (%s); --sample-type chooses a pprof file's "
-                    "values, or gives the unit of folded text",
-                    first->sample_type, first->unit, second->sample_type, second->unit);
+    if (!comparison_check(&query_summary(before)->info, &query_summary(after)->info, error))
         return NULL;
-    }
     Comparison *comparison = g_new(Comparison, 1);
     *comparison = (Comparison){.before = before,
                                .after = after,

@@ -23,6 +23,11 @@ typedef struct {
     GArray *functions; // of FunctionChange, the largest change first
 } Comparison;
 
+// Fails if two profiles measure different things.
+bool comparison_check(const ProfileInfo *before, const ProfileInfo *after, GError **error);
+// Whether two profiles are compared per second, given whether both cover a whole run.
+bool comparison_is_per_second(const Summary *before, const Summary *after, bool whole_runs);
+
 // The queries must outlast the comparison, which fails if they measure different things.
 Comparison *comparison_new(Query *before, Query *after, bool by_total, GError **error);
 void comparison_free(Comparison *comparison);

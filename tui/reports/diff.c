@@ -2,7 +2,7 @@
 #include "model/formats/units.h"
 #include "tui/reports/json_stream.h"
 #include "tui/reports/rows.h"
-#include "tui/reports/table.h"
+#include "tui/reports/text_table.h"
 #include "tui/reports/writers.h"
 
 #include <math.h>
@@ -106,7 +106,7 @@ void write_text_difference(const Report *report, const Comparison *comparison)
                                   "MODULE",
                                   "FUNCTION",
                                   NULL};
-    g_autoptr(Table) table = table_new(titles, 4);
+    g_autoptr(TextTable) table = text_table_new(titles, 4);
     const char *unit = unit_of(comparison);
     for (guint i = 0; i < comparison->functions->len; i++) {
         const FunctionChange *function = &g_array_index(comparison->functions, FunctionChange, i);
@@ -116,11 +116,12 @@ void write_text_difference(const Report *report, const Comparison *comparison)
             continue;
         bool is_noise = change.variance > 0 && change_is_noise(change);
         has_noise |= is_noise;
-        TABLE_ROW(table, format_difference(change, unit).text, format_growth(change).text,
-                  format_amount(change.before, unit).text, format_amount(change.after, unit).text,
-                  is_noise ? NOISE_MARK : "", function->module, function->name);
+        TEXT_TABLE_ROW(table, format_difference(change, unit).text, format_growth(change).text,
+                       format_amount(change.before, unit).text,
+                       format_amount(change.after, unit).text, is_noise ? NOISE_MARK : "",
+                       function->module, function->name);
     }
-    table_write(table, report->stream);
+    text_table_write(table, report->stream);
     if (has_noise)
         write_line(report->stream, " (" NOISE_MARK " within sampling noise)");
     else if (comparison->total.variance == 0)

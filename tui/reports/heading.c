@@ -1,6 +1,6 @@
 // What a report says about its profile, above the rows.
 #include "tui/reports/rows.h"
-#include "tui/reports/table.h"
+#include "tui/reports/text_table.h"
 #include "tui/reports/writers.h"
 
 // The share of unnamed code from which the remedy is worth a line.

@@ -7,5 +7,5 @@ endforeach
 configure_file(output: 'flame_assets.h', configuration: flame_assets)
 
 tui_sources += files('calls.c', 'comparison.c', 'diff.c', 'flame.c', 'heading.c', 'json.c',
-                     'json_stream.c', 'report.c', 'rows.c', 'table.c', 'views.c')
+                     'json_stream.c', 'report.c', 'rows.c', 'text_table.c', 'views.c')
 tui_deps += jansson

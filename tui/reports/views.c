@@ -1,6 +1,6 @@
 // Each view as a table of text.
 #include "tui/reports/rows.h"
-#include "tui/reports/table.h"
+#include "tui/reports/text_table.h"
 #include "tui/reports/writers.h"
 
 #define TABLE_CUTOFF_PERCENT 0.05 // what would show as 0.0
@@ -37,9 +37,9 @@ static const char *module_cell(const Report *report, const Counter *counter)
     return report->options->filter.by == BY_MODULE ? "" : counter->module;
 }
 
-static void finish_table(const Report *report, const Table *table, uint64_t left_out)
+static void finish_table(const Report *report, const TextTable *table, uint64_t left_out)
 {
-    table_write(table, report->stream);
+    text_table_write(table, report->stream);
     if (left_out)
         write_line(report->stream, " (%s more below the cutoff; --cutoff 0 shows all)",
                    format_count(left_out).text);
@@ -55,7 +55,7 @@ static void write_counters(const Report *report, bool by_total)
                                   "MODULE",
                                   row_title(report),
                                   NULL};
-    g_autoptr(Table) table = table_new(titles, 5);
+    g_autoptr(TextTable) table = text_table_new(titles, 5);
     g_autoptr(GPtrArray) counters = sorted_counters(report->query, by_total);
     uint64_t least = least_weight(report->query, report->options, TABLE_CUTOFF_PERCENT);
     uint64_t left_out = 0;
@@ -67,9 +67,9 @@ static void write_counters(const Report *report, bool by_total)
             left_out += main.weight > 0;
             continue;
         }
-        TABLE_ROW(table, share(report, main.weight).text, share(report, other.weight).text,
-                  amount(report, main.weight).text, amount(report, other.weight).text,
-                  samples(report, main).text, module_cell(report, counter), counter->name);
+        TEXT_TABLE_ROW(table, share(report, main.weight).text, share(report, other.weight).text,
+                       amount(report, main.weight).text, amount(report, other.weight).text,
+                       samples(report, main).text, module_cell(report, counter), counter->name);
     }
     finish_table(report, table, left_out);
 }
@@ -77,7 +77,7 @@ static void write_counters(const Report *report, bool by_total)
 static void write_edges(const Report *report)
 {
     static const char *const titles[] = {"TOTAL%", "TOTAL", "SAMPLES", "CALLER -> CALLEE", NULL};
-    g_autoptr(Table) table = table_new(titles, 3);
+    g_autoptr(TextTable) table = text_table_new(titles, 3);
     g_autoptr(GArray) edges = query_edges(report->query);
     uint64_t least = least_weight(report->query, report->options, TABLE_CUTOFF_PERCENT);
     uint64_t left_out = 0;
@@ -92,15 +92,16 @@ static void write_edges(const Report *report)
         g_autofree char *pair =
             g_strconcat(query_counter(report->query, edge->caller)->name, " -> ",
                         query_counter(report->query, edge->callee)->name, NULL);
-        TABLE_ROW(table, share(report, edge->total.weight).text,
-                  amount(report, edge->total.weight).text, samples(report, edge->total).text, pair);
+        TEXT_TABLE_ROW(table, share(report, edge->total.weight).text,
+                       amount(report, edge->total.weight).text, samples(report, edge->total).text,
+                       pair);
     }
     finish_table(report, table, left_out);
 }
 
 typedef struct {
     const Report *report;
-    Table *table;
+    TextTable *table;
 } TreeTable;
 
 static void add_branch(void *data, const Branch *branch, size_t depth)
@@ -113,22 +114,23 @@ static void add_branch(void *data, const Branch *branch, size_t depth)
     if (depth > MAX_INDENT)
         g_string_append_printf(label, "(%zu) ", depth);
     g_string_append(label, query_counter(report->query, branch->counter)->name);
-    TABLE_ROW(tree->table, share(report, branch->total.weight).text,
-              share(report, branch->self.weight).text, amount(report, branch->total.weight).text,
-              amount(report, branch->self.weight).text, samples(report, branch->total).text,
-              frame_kind_name(branch->kind), label->str);
+    TEXT_TABLE_ROW(tree->table, share(report, branch->total.weight).text,
+                   share(report, branch->self.weight).text,
+                   amount(report, branch->total.weight).text,
+                   amount(report, branch->self.weight).text, samples(report, branch->total).text,
+                   frame_kind_name(branch->kind), label->str);
 }
 
 static void write_tree(const Report *report)
 {
     const char *const titles[] = {"TOTAL%",  "SELF%", "TOTAL",           "SELF",
                                   "SAMPLES", "KIND",  row_title(report), NULL};
-    g_autoptr(Table) table = table_new(titles, 5);
+    g_autoptr(TextTable) table = text_table_new(titles, 5);
     TreeShape shape = {.inverted = report->options->inverted, .fold_recursion = true};
     walk_tree(report->query, shape,
               least_weight(report->query, report->options, TREE_CUTOFF_PERCENT),
               &(TreeVisitor){.enter = add_branch}, &(TreeTable){report, table});
-    table_write(table, report->stream);
+    text_table_write(table, report->stream);
     if (report->options->cutoff < 0)
         write_line(report->stream, " (branches below %s%% are left out; --cutoff 0 shows all)",
                    format_percent(TREE_CUTOFF_PERCENT, false).text);
@@ -143,7 +145,7 @@ static void write_threads(const Report *report)
 {
     static const char *const titles[] = {"TOTAL%",  "TOTAL", "SAMPLES", "RUNNING", "RUNNABLE",
                                          "BLOCKED", "TID",   "THREAD",  "PROCESS", NULL};
-    g_autoptr(Table) table = table_new(titles, 7);
+    g_autoptr(TextTable) table = text_table_new(titles, 7);
     g_autoptr(GArray) threads = chosen_threads(report->query);
     uint64_t least = least_weight(report->query, report->options, 0), left_out = 0;
     for (guint i = 0; i < threads->len; i++) {
@@ -155,12 +157,13 @@ static void write_threads(const Report *report)
         const ThreadInfo *info = &thread->info;
         g_autofree char *tid = g_strdup_printf("%d", info->tid);
         g_autofree char *process = g_strdup_printf("%s %d", info->process_name, info->pid);
-        TABLE_ROW(table, share(report, thread->total.weight).text,
-                  amount(report, thread->total.weight).text, samples(report, thread->total).text,
-                  state_time(report, thread->running_ns).text,
-                  state_time(report, thread->runnable_ns).text,
-                  state_time(report, thread->blocked_ns).text, info->tid ? tid : "",
-                  info->tid ? info->name : UNKNOWN_MARKER, info->pid ? process : "");
+        TEXT_TABLE_ROW(table, share(report, thread->total.weight).text,
+                       amount(report, thread->total.weight).text,
+                       samples(report, thread->total).text,
+                       state_time(report, thread->running_ns).text,
+                       state_time(report, thread->runnable_ns).text,
+                       state_time(report, thread->blocked_ns).text, info->tid ? tid : "",
+                       info->tid ? info->name : UNKNOWN_MARKER, info->pid ? process : "");
     }
     finish_table(report, table, left_out);
 }

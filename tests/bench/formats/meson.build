@@ -1,0 +1,1 @@
+benchmarks += {'files': files('files.c')}

@@ -4,18 +4,18 @@
 #include <glib.h>
 #include <stdio.h>
 
-typedef struct Table Table;
+typedef struct TextTable TextTable;
 
 // The titles end with NULL and must outlast the table. The first `figures` columns align right. A
 // column with nothing in it is left out, and the last is never padded.
-Table *table_new(const char *const *titles, size_t figures);
-void table_free(Table *table);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
+TextTable *text_table_new(const char *const *titles, size_t figures);
+void text_table_free(TextTable *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TextTable, text_table_free)
 
 // Takes one string for each column.
-void table_add_row(Table *table, const char *const *cells);
-#define TABLE_ROW(table, ...) table_add_row(table, (const char *const[]){__VA_ARGS__})
-void table_write(const Table *table, FILE *stream);
+void text_table_add_row(TextTable *table, const char *const *cells);
+#define TEXT_TABLE_ROW(table, ...) text_table_add_row(table, (const char *const[]){__VA_ARGS__})
+void text_table_write(const TextTable *table, FILE *stream);
 
 // Writes formatted, untrusted text as one printable line.
 void write_line(FILE *stream, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,30 +1,30 @@
-#include "tui/reports/table.h"
+#include "tui/reports/text_table.h"
 
 #include "tui/text.h"
 
 // One long cell pushes its own row out of line, and not every other.
 enum { MAX_COLUMN_WIDTH = 48, GAP = 2 };
 
-struct Table {
+struct TextTable {
     const char *const *titles;
     size_t columns, figures;
     size_t *widths; // of the widest cell in each column
     GPtrArray *cells;
 };
 
-Table *table_new(const char *const *titles, size_t figures)
+TextTable *text_table_new(const char *const *titles, size_t figures)
 {
-    Table *table = g_new(Table, 1);
+    TextTable *table = g_new(TextTable, 1);
     size_t columns = g_strv_length((char **)titles);
-    *table = (Table){.titles = titles,
-                     .columns = columns,
-                     .figures = figures,
-                     .widths = g_new0(size_t, columns),
-                     .cells = g_ptr_array_new_with_free_func(g_free)};
+    *table = (TextTable){.titles = titles,
+                         .columns = columns,
+                         .figures = figures,
+                         .widths = g_new0(size_t, columns),
+                         .cells = g_ptr_array_new_with_free_func(g_free)};
     return table;
 }
 
-void table_free(Table *table)
+void text_table_free(TextTable *table)
 {
     g_free(table->widths);
     g_ptr_array_unref(table->cells);
@@ -44,7 +44,7 @@ static size_t width_of(const char *text)
     return width;
 }
 
-void table_add_row(Table *table, const char *const *cells)
+void text_table_add_row(TextTable *table, const char *const *cells)
 {
     for (size_t i = 0; i < table->columns; i++) {
         char *cell = printable_text(cells[i]);
@@ -54,7 +54,7 @@ void table_add_row(Table *table, const char *const *cells)
     }
 }
 
-static void write_row(const Table *table, const char *const *cells, FILE *stream)
+static void write_row(const TextTable *table, const char *const *cells, FILE *stream)
 {
     size_t spaces = 1;
     for (size_t i = 0; i < table->columns; i++) {
@@ -72,7 +72,7 @@ static void write_row(const Table *table, const char *const *cells, FILE *stream
     fputc('\n', stream);
 }
 
-void table_write(const Table *table, FILE *stream)
+void text_table_write(const TextTable *table, FILE *stream)
 {
     if (table->cells->len)
         write_row(table, table->titles, stream);
