@@ -2,13 +2,15 @@
 
 #include "model/probes/pack.h"
 
+#include <pthread.h>
+
 typedef struct {
     Measurements *measurements;
     SampleLog *samples;
 } Contents;
 
 struct Probes {
-    GMutex lock;
+    pthread_mutex_t lock;
     Contents now;
     Contents aside; // by the last reset, or NULLs
     uint64_t generation;
@@ -29,7 +31,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Contents, clear_contents)
 Probes *probes_new(void)
 {
     Probes *probes = g_new0(Probes, 1);
-    g_mutex_init(&probes->lock);
+    pthread_mutex_init(&probes->lock, NULL);
     probes->now = new_contents();
     return probes;
 }
@@ -40,37 +42,47 @@ void probes_free(Probes *probes)
         return;
     clear_contents(&probes->now);
     clear_contents(&probes->aside);
-    g_mutex_clear(&probes->lock);
+    pthread_mutex_destroy(&probes->lock);
     g_free(probes);
 }
 
 Measurements *probes_lock(Probes *probes)
 {
-    g_mutex_lock(&probes->lock);
+    pthread_mutex_lock(&probes->lock);
     probes->generation++;
     return probes->now.measurements;
 }
 
 void probes_unlock(Probes *probes)
 {
-    g_mutex_unlock(&probes->lock);
+    pthread_mutex_unlock(&probes->lock);
 }
+
+static void unlock_at_scope_end(Probes **probes)
+{
+    probes_unlock(*probes);
+}
+
+// Holds the lock until the end of the scope, and leaves the generation alone.
+#define HOLD_LOCK(probes)                                                                          \
+    pthread_mutex_lock(&(probes)->lock);                                                           \
+    G_GNUC_UNUSED __attribute__((cleanup(unlock_at_scope_end))) Probes *held = (probes)
 
 Measurements *probes_read(Probes *probes)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&probes->lock);
+    HOLD_LOCK(probes);
     return measurements_copy(probes->now.measurements);
 }
 
 uint64_t probes_generation(Probes *probes)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&probes->lock);
+    HOLD_LOCK(probes);
     return probes->generation;
 }
 
 void probes_note_sample(Probes *probes, int32_t tid, uint64_t time_ns, const Fact *fact)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&probes->lock);
+    HOLD_LOCK(probes);
     if (probes->now.measurements->legs->len) {
         sample_log_add_sample(probes->now.samples, probes->now.measurements, tid, time_ns, fact);
         probes->generation++;
@@ -106,9 +118,9 @@ void probes_foreach_sample(Probes *probes, const Traversals *during,
                            void (*visit)(void *data, const Fact *fact), void *data)
 {
     g_autoptr(GArray) facts = g_array_new(false, false, sizeof(Fact));
-    g_mutex_lock(&probes->lock);
+    pthread_mutex_lock(&probes->lock);
     sample_log_foreach(probes->now.samples, collect_if_during, &(Search){during, facts});
-    g_mutex_unlock(&probes->lock);
+    pthread_mutex_unlock(&probes->lock);
     for (guint i = 0; i < facts->len; i++)
         visit(data, &g_array_index(facts, Fact, i));
 }
@@ -157,7 +169,7 @@ void probes_undo_reset(Probes *probes, uint64_t restored_ns)
 {
     probes_lock(probes);
     if (probes->aside.measurements) {
-        sample_log_delay(probes->now.samples, restored_ns);
+        sample_log_renumber(probes->now.samples, &(Renumbering){.shift_ns = (int64_t)restored_ns});
         merge_contents(&probes->now, &probes->aside, false, NULL);
     }
     clear_contents(&probes->aside);
@@ -166,7 +178,7 @@ void probes_undo_reset(Probes *probes, uint64_t restored_ns)
 
 void probes_forget_undo(Probes *probes)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&probes->lock);
+    HOLD_LOCK(probes);
     clear_contents(&probes->aside);
 }
 
@@ -174,7 +186,7 @@ void probes_forget_undo(Probes *probes)
 static Contents copy_contents(Probes *probes, const Renumbering *renumbering)
 {
     Contents copy = new_contents();
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&probes->lock);
+    HOLD_LOCK(probes);
     merge_contents(&copy, &probes->now, true, renumbering);
     return copy;
 }

@@ -23,6 +23,7 @@ typedef struct {
     size_t stack_count;
     const ThreadId *threads;
     size_t thread_count;
+    int64_t shift_ns; // added to each sample's time; one that would precede the profile is dropped
 } Renumbering;
 
 Probes *probes_new(void);

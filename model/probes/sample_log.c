@@ -6,7 +6,7 @@ enum {
 };
 
 // How late a sample or a hit may arrive and still be matched.
-#define HORIZON_NS (500 * NS_PER_MS)
+#define HORIZON_NS NS_PER_SECOND
 
 typedef struct {
     uint64_t start_ns, end_ns;
@@ -215,23 +215,13 @@ static bool renumber_sample(LoggedSample *sample, const void *data)
     Fact *fact = &sample->fact;
     fact->stack = new_id(ids->stacks, ids->stack_count, fact->stack);
     fact->thread = new_id(ids->threads, ids->thread_count, fact->thread);
-    return fact->stack != NO_ID && fact->thread != NO_ID;
+    return !__builtin_add_overflow(fact->time_ns, ids->shift_ns, &fact->time_ns) &&
+           fact->stack != NO_ID && fact->thread != NO_ID;
 }
 
 void sample_log_renumber(SampleLog *log, const Renumbering *renumbering)
 {
     filter_samples(log, renumber_sample, renumbering);
-}
-
-static bool delay_sample(LoggedSample *sample, const void *delay_ns)
-{
-    sample->fact.time_ns += *(const uint64_t *)delay_ns;
-    return true;
-}
-
-void sample_log_delay(SampleLog *log, uint64_t delay_ns)
-{
-    filter_samples(log, delay_sample, &delay_ns);
 }
 
 void sample_log_import(SampleLog *log, const LoggedSample *sample, const GArray *legs,

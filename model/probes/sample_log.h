@@ -36,4 +36,3 @@ void sample_log_import(SampleLog *log, const LoggedSample *sample, const GArray 
 void sample_log_foreach(const SampleLog *log, void (*visit)(void *data, const LoggedSample *sample),
                         void *data);
 void sample_log_renumber(SampleLog *log, const Renumbering *renumbering);
-void sample_log_delay(SampleLog *log, uint64_t delay_ns);
