@@ -25,28 +25,37 @@ function rectangle(x, y, width, height, fill) {
     return sprintf("<rect x=\"%g\" y=\"%g\" width=\"%g\" height=\"%g\" fill=\"%s\"/>\n", x, y, width, height, fill)
 }
 
-# Blocks are drawn as shapes, and each letter is placed, so that any font will line up.
-function draw_run(text,    top, start, glyph, letters, places, shapes) {
-    top = MARGIN + (NR - 1) * HIGH
-    for (start = column; text != ""; column++) {
+function word(letters, from,    place) {
+    if (letters == "")
+        return ""
+    place = sprintf("x=\"%d\" y=\"%d\" textLength=\"%d\"", MARGIN + from * WIDE, top + HIGH - 5, (column - from) * WIDE)
+    return "<text " place " fill=\"" ink "\"" (bold ? " font-weight=\"bold\"" : "") ">" letters "</text>\n"
+}
+
+# Blocks are drawn as shapes, and each word is placed, so that any font will line up.
+function draw_run(text,    start, from, glyph, letters, marks, x, rise) {
+    for (from = start = column; text != ""; column++) {
         match(text, /^.[\200-\277]*/)
         glyph = substr(text, 1, RLENGTH)
         text = substr(text, RLENGTH + 1)
+        if (glyph != " " && !(glyph in across) && !(glyph in upward)) {
+            letters = letters (glyph in entity ? entity[glyph] : glyph)
+            continue
+        }
+        marks = marks word(letters, from)
+        letters = ""
+        from = column + 1
         x = MARGIN + column * WIDE
         if (glyph in across)
-            shapes = shapes rectangle(x, top + 2, WIDE * across[glyph] / 8, HIGH - 3, ink)
-        else if (glyph in upward)
-            shapes = shapes rectangle(x, top + HIGH - 1 - (HIGH - 3) * upward[glyph] / 8, WIDE, (HIGH - 3) * upward[glyph] / 8, ink)
-        else if (glyph != " ") {
-            letters = letters (glyph in entity ? entity[glyph] : glyph)
-            places = places " " x
+            marks = marks rectangle(x, top + 1, WIDE * across[glyph] / 8, HIGH - 2, ink)
+        if (glyph in upward) {
+            rise = (HIGH - 2) * upward[glyph] / 8
+            marks = marks rectangle(x, top + HIGH - 1 - rise, WIDE, rise, ink)
         }
     }
     if (paper != "" && column > start)
         printf "%s", rectangle(MARGIN + start * WIDE, top, (column - start) * WIDE, HIGH, paper)
-    printf "%s", shapes
-    if (letters != "")
-        printf "<text x=\"%s\" y=\"%d\" fill=\"%s\"%s>%s</text>\n", substr(places, 2), top + HIGH - 5, ink, bold ? " font-weight=\"bold\"" : "", letters
+    printf "%s%s", marks, word(letters, from)
 }
 
 BEGIN {
@@ -68,6 +77,7 @@ BEGIN {
 
 {
     column = 0
+    top = MARGIN + (NR - 1) * HIGH
     for (rest = $0; match(rest, /\033\[[0-9;]*m/); rest = after) {
         parameters = substr(rest, RSTART + 2, RLENGTH - 3)
         after = substr(rest, RSTART + RLENGTH)
