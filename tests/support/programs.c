@@ -8,12 +8,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define FORMAT_COMMAND(command, format)                                                            \
-    va_list arguments;                                                                             \
-    va_start(arguments, format);                                                                   \
-    g_autofree char *(command) = g_strdup_vprintf(format, arguments);                              \
-    va_end(arguments)
-
 static char *scratch;
 static GHashTable *running;
 

@@ -20,6 +20,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
         skip();                                                                                    \
     } while (0)
 
+// In a function that takes `format, ...`: declares the formatted `command`.
+#define FORMAT_COMMAND(command, format)                                                            \
+    va_list arguments;                                                                             \
+    va_start(arguments, format);                                                                   \
+    g_autofree char *(command) = g_strdup_vprintf(format, arguments);                              \
+    va_end(arguments)
+
 // Prefixes for a command: run it as an ordinary user, or where perf_event_open is denied.
 const char *as_ordinary_user(void);
 const char *without_perf(void);

@@ -1,0 +1,1 @@
+e2e_tests += {'accuracy': files('accuracy.c'), 'control': files('control.c')}

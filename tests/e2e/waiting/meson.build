@@ -1,0 +1,1 @@
+e2e_tests += {'wall': files('wall.c')}

@@ -1,1 +1,6 @@
-targets += {'deny-perf': {'sources': files('deny_perf.c')}}
+targets += {
+  'deep': {'sources': files('deep.c')},
+  'deny-perf': {'sources': files('deny_perf.c')},
+  'shares': {'sources': files('shares.c')},
+  'threads': {'sources': files('threads.c')},
+}

@@ -1,0 +1,1 @@
+unit_tests += {'run-control': files('run_control.c')}
