@@ -169,7 +169,7 @@ void probes_undo_reset(Probes *probes, uint64_t restored_ns)
 {
     probes_lock(probes);
     if (probes->aside.measurements) {
-        sample_log_renumber(probes->now.samples, &(Renumbering){.shift_ns = (int64_t)restored_ns});
+        sample_log_shift(probes->now.samples, (int64_t)restored_ns);
         merge_contents(&probes->now, &probes->aside, false, NULL);
     }
     clear_contents(&probes->aside);
@@ -198,10 +198,17 @@ static void add_contents(Probes *probes, const Contents *more, const Renumbering
     probes_unlock(probes);
 }
 
-void probes_merge(Probes *probes, Probes *other, const Renumbering *renumbering)
+void probes_merge_at(Probes *probes, Probes *other, const Renumbering *renumbering,
+                     int64_t shift_ns)
 {
     g_auto(Contents) copy = copy_contents(other, renumbering);
+    sample_log_shift(copy.samples, shift_ns);
     add_contents(probes, &copy, NULL);
+}
+
+void probes_merge(Probes *probes, Probes *other, const Renumbering *renumbering)
+{
+    probes_merge_at(probes, other, renumbering, 0);
 }
 
 GBytes *probes_pack(Probes *probes, const Renumbering *renumbering)

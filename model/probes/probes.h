@@ -23,7 +23,6 @@ typedef struct {
     size_t stack_count;
     const ThreadId *threads;
     size_t thread_count;
-    int64_t shift_ns; // added to each sample's time; one that would precede the profile is dropped
 } Renumbering;
 
 Probes *probes_new(void);
@@ -49,6 +48,9 @@ void probes_undo_reset(Probes *probes, uint64_t restored_ns);
 void probes_forget_undo(Probes *probes);
 // Adds all of `other`. `renumbering`, which may be NULL, applies to the other's samples.
 void probes_merge(Probes *probes, Probes *other, const Renumbering *renumbering);
+// The same, and adds `shift_ns` to their times. Those that would precede the profile are dropped.
+void probes_merge_at(Probes *probes, Probes *other, const Renumbering *renumbering,
+                     int64_t shift_ns);
 
 // For snapshots. Packing gives NULL when there are no nodes; unpacking adds to what is there.
 GBytes *probes_pack(Probes *probes, const Renumbering *renumbering);

@@ -215,13 +215,23 @@ static bool renumber_sample(LoggedSample *sample, const void *data)
     Fact *fact = &sample->fact;
     fact->stack = new_id(ids->stacks, ids->stack_count, fact->stack);
     fact->thread = new_id(ids->threads, ids->thread_count, fact->thread);
-    return !__builtin_add_overflow(fact->time_ns, ids->shift_ns, &fact->time_ns) &&
-           fact->stack != NO_ID && fact->thread != NO_ID;
+    return fact->stack != NO_ID && fact->thread != NO_ID;
 }
 
 void sample_log_renumber(SampleLog *log, const Renumbering *renumbering)
 {
     filter_samples(log, renumber_sample, renumbering);
+}
+
+static bool shift_sample(LoggedSample *sample, const void *shift_ns)
+{
+    return !__builtin_add_overflow(sample->fact.time_ns, *(const int64_t *)shift_ns,
+                                   &sample->fact.time_ns);
+}
+
+void sample_log_shift(SampleLog *log, int64_t shift_ns)
+{
+    filter_samples(log, shift_sample, &shift_ns);
 }
 
 void sample_log_import(SampleLog *log, const LoggedSample *sample, const GArray *legs,

@@ -36,3 +36,4 @@ void sample_log_import(SampleLog *log, const LoggedSample *sample, const GArray 
 void sample_log_foreach(const SampleLog *log, void (*visit)(void *data, const LoggedSample *sample),
                         void *data);
 void sample_log_renumber(SampleLog *log, const Renumbering *renumbering);
+void sample_log_shift(SampleLog *log, int64_t shift_ns);
