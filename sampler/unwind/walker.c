@@ -8,7 +8,7 @@
 #define DEEPEST_STACK (1 << 20)
 #define MOST_STACK_SWITCHES 64
 #define LARGEST_INFERRED_FRAME (8 << 20)
-#define WORDS_BELOW_ROOT 32
+#define WORDS_BELOW_ROOT 12
 #define TRAIL_COUNT 16
 #define TRAIL_LENGTH 256
 
@@ -174,10 +174,9 @@ static Step step_over_signal(Walker *walker)
 // Start-up code without call-frame information, such as musl's, never returns, so following it
 // shows nothing. A root's return address cannot be stale, so if it is the next one, it is the
 // caller.
-static Step step_to_root(Walker *walker)
+static Step step_to_root(Walker *walker, uint64_t sp)
 {
-    uint64_t *value = walker->registers.value;
-    for (uint64_t slot = value[REGISTER_SP], i = 0; i < WORDS_BELOW_ROOT; slot += 8, i++) {
+    for (uint64_t slot = sp, i = 0; i < WORDS_BELOW_ROOT; slot += 8, i++) {
         uint64_t word;
         if (!piece_read(&walker->memory.copy, slot, &word) &&
             !(walker->memory.capture->at_rest && stack_read(&walker->memory, slot, &word)) &&
@@ -188,7 +187,9 @@ static Step step_to_root(Walker *walker)
             continue;
         if (!walker_is_root(walker, region, word, false))
             break;
-        value[REGISTER_PC] = word;
+        walker->registers.value[REGISTER_PC] = word;
+        walker->region = region;
+        walker->left_mappings = false;
         walker->exact = false;
         return STEP_DONE;
     }
@@ -211,7 +212,7 @@ static inline Step step(Walker *walker, Rule rule)
     case RULE_GO_SWITCH:
         return walker->registers.value[REGISTER_FP] ? step_fast(walker, rule) : STEP_AT_ROOT;
     default:
-        return step_to_root(walker);
+        return STEP_FAILED;
     }
 }
 
@@ -227,6 +228,27 @@ static inline bool enter_caller(Walker *walker, Rule rule)
     walker->region = region;
     bool doubtful = rule.flags & RULE_INFERRED || stack_is_joined(&walker->memory);
     return !doubtful || walker->exact || is_return_address(walker, region, pc);
+}
+
+static inline Step step_and_enter(Walker *walker, Rule rule)
+{
+    Step outcome = step(walker, rule);
+    if (outcome != STEP_DONE)
+        return outcome;
+    // Code that makes a stack of its own marks the end with a null return address.
+    if (walker->registers.value[REGISTER_PC] == 0 && !rule.flags &&
+        !stack_is_joined(&walker->memory))
+        return STEP_AT_ROOT;
+    return enter_caller(walker, rule) ? STEP_DONE : STEP_FAILED;
+}
+
+static inline Step advance(Walker *walker, Rule rule)
+{
+    uint64_t sp = walker->registers.value[REGISTER_SP];
+    bool has_no_table =
+        !walker->region->jit && (rule.kind == RULE_NONE || rule.flags == RULE_INFERRED);
+    Step outcome = step_and_enter(walker, rule);
+    return outcome == STEP_FAILED && has_no_table ? step_to_root(walker, sp) : outcome;
 }
 
 bool walker_is_root(Walker *walker, const Region *region, uint64_t pc, bool exact)
@@ -272,16 +294,14 @@ static WalkEnd walk_frames(Walker *walker, Trail *trail)
         walker->frames[walker->depth++] =
             (Frame){value[REGISTER_PC] - walker->region->bias - inside_call, walker->region->id};
 
-        Step outcome = step(walker, rule);
+        Step outcome = advance(walker, rule);
         if (outcome == STEP_NEEDS_REGISTERS) {
             start_at_top(walker, walker->memory.capture, true);
             continue;
         }
-        // Code that makes a stack of its own marks the end with a null return address.
-        if (outcome == STEP_AT_ROOT || (outcome == STEP_DONE && value[REGISTER_PC] == 0 &&
-                                        !rule.flags && !stack_is_joined(&walker->memory)))
+        if (outcome == STEP_AT_ROOT)
             return stack_is_joined(&walker->memory) ? WALK_JOINED : WALK_COMPLETE;
-        if (outcome == STEP_FAILED || !enter_caller(walker, rule))
+        if (outcome == STEP_FAILED)
             return why_stuck(walker);
     }
     return WALK_TOO_DEEP;

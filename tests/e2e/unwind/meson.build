@@ -1,0 +1,1 @@
+e2e_tests += {'unwind-stacks': files('stacks.c')}

@@ -1,0 +1,1 @@
+targets += {'frames': {'sources': files('frames.c'), 'args': ['-fno-builtin-labs']}}

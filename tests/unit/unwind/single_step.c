@@ -271,9 +271,9 @@ int main(int argc, char **argv)
               SEPARATE_DEBUG_FILE),
         BUILD("no tables", "clang", NO_TABLES),
         BUILD("no tables, frame pointers", "gcc", NO_TABLES " -fno-omit-frame-pointer",
-              .may_truncate_percent = 2),
-        BUILD("musl", "musl-gcc", "-s", .may_truncate_percent = 5),
-        BUILD("musl, static", "musl-gcc", "-static -s", .may_truncate_percent = 5),
+              .may_truncate_percent = 4),
+        BUILD("musl", "musl-gcc", "-s", .may_truncate_percent = 2),
+        BUILD("musl, static", "musl-gcc", "-static -s", .may_truncate_percent = 2),
         BUILD("from the first instruction", "gcc", "-DRETURNS", .from_first_instruction = true),
     };
     if (argc > 1)
