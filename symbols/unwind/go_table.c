@@ -86,23 +86,27 @@ bool go_table_find(const GoTable *table, uint64_t address, GoFunction *function)
         else
             high = middle;
     }
+    return go_table_at(table, low, function);
+}
+
+bool go_table_at(const GoTable *table, size_t index, GoFunction *function)
+{
     uint32_t record[11];
-    if (module_read(table->module, table->functions + table->entries[low].record, record,
+    if (index >= table->count ||
+        module_read(table->module, table->functions + table->entries[index].record, record,
                     sizeof record) != sizeof record)
         return false;
-    *function = (GoFunction){.start = table->text + table->entries[low].start,
-                             .end = table->text + table->entries[high].start,
+    *function = (GoFunction){.start = table->text + table->entries[index].start,
+                             .end = table->text + table->entries[index + 1].start,
                              .name_offset = record[1],
                              .frame_sizes_offset = record[4],
                              .flags = ((const uint8_t *)record)[table->flags_offset]};
     return true;
 }
 
-char *go_table_name(const GoTable *table, const GoFunction *function)
+uint64_t go_table_names(const GoTable *table)
 {
-    char name[1024];
-    return g_strndup(
-        name, module_read(table->module, table->names + function->name_offset, name, sizeof name));
+    return table->names;
 }
 
 // The table is pairs of numbers: a zigzag-coded change of the value, and how far that holds.
@@ -135,7 +139,8 @@ Rule go_table_rule(const GoTable *table, const GoFunction *function, uint64_t ad
     int32_t size = 0;
     if (!function->frame_sizes_offset || !find_frame_size(table, function, address, &size))
         return (Rule){.kind = RULE_NONE};
-    g_autofree char *name = go_table_name(table, function);
+    char name[32] = "";
+    module_read(table->module, table->names + function->name_offset, name, sizeof name - 1);
     bool frameless_switch = function->flags & FLAG_WRITES_SP && size == 0;
     // The scheduler's stack starts at these, for the goroutine that was left may run elsewhere.
     if (function->flags & FLAG_TOP_FRAME || strcmp(name, "runtime.mcall") == 0 ||

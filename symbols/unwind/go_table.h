@@ -17,8 +17,11 @@ typedef struct {
 GoTable *go_table_new(Module *module);
 void go_table_free(GoTable *table);
 
+// Functions are numbered from 0 in address order; false past the last.
+bool go_table_at(const GoTable *table, size_t index, GoFunction *function);
+// The address that name offsets count from.
+uint64_t go_table_names(const GoTable *table);
 bool go_table_find(const GoTable *table, uint64_t address, GoFunction *function);
-// The caller frees the name.
-char *go_table_name(const GoTable *table, const GoFunction *function);
+
 // RULE_NONE in the padding after the function's code.
 Rule go_table_rule(const GoTable *table, const GoFunction *function, uint64_t address);

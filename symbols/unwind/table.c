@@ -56,12 +56,6 @@ static bool find_go_function(UnwindTable *table, uint64_t address, GoFunction *f
     return unwind_table_go(table) && go_table_find(table->go, address, function);
 }
 
-char *unwind_table_go_name(UnwindTable *table, uint64_t address)
-{
-    GoFunction function;
-    return find_go_function(table, address, &function) ? go_table_name(table->go, &function) : NULL;
-}
-
 bool unwind_table_read_fde(UnwindTable *table, uint64_t address, Fde *fde)
 {
     const FdeIndex *index = load(table, &table->eh_frame, fde_index_of_eh_frame);

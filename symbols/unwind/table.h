@@ -21,5 +21,3 @@ bool unwind_table_guess_function(UnwindTable *table, uint64_t address, uint64_t 
 bool unwind_table_search_table(UnwindTable *table, SearchTable *found);
 // NULL unless the module is a Go program.
 const GoTable *unwind_table_go(UnwindTable *table);
-// The name of the Go function at `address`, which the caller frees; else NULL.
-char *unwind_table_go_name(UnwindTable *table, uint64_t address);
