@@ -25,6 +25,8 @@ subdir('model')
 subdir('sampler')
 subdir('tui')
 
+ptop = executable('ptop', 'tui/main.c', dependencies: tui, install: true)
+
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
   subdir('tests')

@@ -14,13 +14,16 @@
 enum {
     STAT_PARENT = 4,
     STAT_FLAGS = 9,
+    STAT_MINOR_FAULTS,
     STAT_USER_TIME = 14,
     STAT_SYSTEM_TIME,
     STAT_REAPED_USER_TIME,
     STAT_REAPED_SYSTEM_TIME,
     STAT_THREADS = 20,
+    STAT_STACK_START = 28,
+    STAT_CPU = 39,
 };
-enum { KERNEL_THREAD_FLAG = 0x00200000 };
+enum { FORKED_WITHOUT_EXEC_FLAG = 0x40, KERNEL_THREAD_FLAG = 0x00200000 };
 
 int thread_open(pid_t pid, pid_t tid, const char *file)
 {
@@ -73,8 +76,11 @@ bool thread_times_equal(const ThreadTimes *a, const ThreadTimes *b)
     return a->running_ns == b->running_ns && a->turns == b->turns;
 }
 
-static bool parse_stat(char *text, ProcessStat *stat)
+bool process_stat_from(int stat_fd, ProcessStat *stat)
 {
+    char text[1024];
+    if (!proc_read(stat_fd, text, sizeof text))
+        return false;
     // The name may hold spaces and parentheses itself.
     char *name = strchr(text, '('), *rest = strrchr(text, ')');
     if (!name || !rest || strlen(rest) < 4)
@@ -83,13 +89,17 @@ static bool parse_stat(char *text, ProcessStat *stat)
     g_strlcpy(stat->name, name + 1, sizeof stat->name);
     stat->state = rest[2];
     rest += 3;
-    uint64_t field[STAT_THREADS + 1];
-    for (int i = STAT_PARENT; i <= STAT_THREADS; i++)
+    uint64_t field[STAT_CPU + 1];
+    for (int i = STAT_PARENT; i <= STAT_CPU; i++)
         field[i] = strtoull(rest, &rest, 10);
 
     uint64_t tick_ns = 1000000000 / (uint64_t)sysconf(_SC_CLK_TCK);
     stat->parent = (pid_t)field[STAT_PARENT];
     stat->kernel_thread = field[STAT_FLAGS] & KERNEL_THREAD_FLAG;
+    stat->forked_without_exec = field[STAT_FLAGS] & FORKED_WITHOUT_EXEC_FLAG;
+    stat->minor_faults = field[STAT_MINOR_FAULTS];
+    stat->stack_start = field[STAT_STACK_START];
+    stat->cpu = (int)field[STAT_CPU];
     stat->threads = (uint32_t)field[STAT_THREADS];
     stat->cpu_ns = (field[STAT_USER_TIME] + field[STAT_SYSTEM_TIME]) * tick_ns;
     stat->reaped_cpu_ns = (field[STAT_REAPED_USER_TIME] + field[STAT_REAPED_SYSTEM_TIME]) * tick_ns;
@@ -101,12 +111,12 @@ bool process_stat(pid_t pid, pid_t tid, ProcessStat *stat)
     int fd = thread_open(pid, tid, "stat");
     if (fd < 0)
         return false;
-    char text[1024];
     struct stat file = {0};
-    bool done = fstat(fd, &file) == 0 && proc_read(fd, text, sizeof text);
+    bool done = fstat(fd, &file) == 0 && process_stat_from(fd, stat);
     close(fd);
-    *stat = (ProcessStat){.pid = pid, .uid = file.st_uid};
-    return done && parse_stat(text, stat);
+    stat->pid = pid;
+    stat->uid = file.st_uid;
+    return done;
 }
 
 bool process_has_exited(pid_t pid)

@@ -11,8 +11,10 @@ typedef struct {
     uid_t uid;
     char state; // as in ps
     char name[64];
-    bool kernel_thread;
+    bool kernel_thread, forked_without_exec;
     uint32_t threads;
+    int cpu; // that it last ran on
+    uint64_t minor_faults, stack_start;
     // In clock ticks' precision: its own CPU time, and that of the children that it has reaped.
     uint64_t cpu_ns, reaped_cpu_ns;
 } ProcessStat;
@@ -25,6 +27,8 @@ typedef struct {
 
 // Reads a process, or with a `tid` other than 0, one of its threads. False if it is gone.
 bool process_stat(pid_t pid, pid_t tid, ProcessStat *stat);
+// The same, but for its pid and uid, through a descriptor of "stat" that is kept open.
+bool process_stat_from(int stat_fd, ProcessStat *stat);
 // True of a zombie, too.
 bool process_has_exited(pid_t pid);
 // Opens a file of a thread, or with `tid` 0, of a process; -1 with errno on failure.

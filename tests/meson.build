@@ -21,7 +21,7 @@ foreach area : ['sampler', 'ptrace', 'names', 'model', 'formats', 'screen', 'pro
 endforeach
 
 # Targets stand for users' programs: optimised, with no frame pointers and no sanitizer.
-target_programs = []
+target_programs = [ptop]
 foreach name, target : targets
   target_programs += executable('target-' + name, target['sources'],
     c_args: ['-O2', '-g', '-fomit-frame-pointer', '-fno-sanitize=all', target.get('args', [])],

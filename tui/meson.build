@@ -10,5 +10,3 @@ tui = declare_dependency(
                             implicit_include_directories: false, dependencies: tui_deps),
   include_directories: root,
   dependencies: tui_deps)
-
-ptop = executable('ptop', 'main.c', dependencies: tui, install: true)

@@ -92,7 +92,7 @@ static void take_signal(Recording *recording, int signal)
     else if (signal == SIGUSR2)
         session_save_in_background(recording->session, has_own_name ? NULL : DEFAULT_SNAPSHOT_NAME);
     else if (signal == SIGTSTP)
-        recording->stops_asked += session_suspend(recording->session);
+        recording->stops_asked += session_suspend(recording->session, getpid());
     else if (asks_to_end(signal))
         recording->ended = recording->interrupted = true;
 }

@@ -4,10 +4,10 @@
 #include "sampler/process.h"
 #include "tui/files/files.h"
 #include "tui/notifier.h"
+#include "tui/signals.h"
 #include "tui/text.h"
 #include "tui/worker.h"
 
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -148,10 +148,10 @@ bool session_toggle(Session *session, GError **error)
     return sampler_start(session->sampler, error);
 }
 
-bool session_suspend(Session *session)
+bool session_suspend(Session *session, pid_t whom)
 {
     bool profiling = session->sampler && sampler_stop(session->sampler, NULL);
-    raise(SIGSTOP);
+    signals_stop_job(whom);
     if (profiling)
         sampler_start(session->sampler, NULL);
     return profiling;

@@ -33,6 +33,20 @@ int signals_next(int fd)
     return read(fd, &info, sizeof info) == sizeof info ? (int)info.ssi_signo : 0;
 }
 
+void signals_stop_job(pid_t whom)
+{
+    // Unlike SIGSTOP, this is discarded where there is no shell to continue the job.
+    sigset_t stop, blocked;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
+    struct sigaction before;
+    sigaction(SIGTSTP, &(struct sigaction){.sa_handler = SIG_DFL}, &before);
+    pthread_sigmask(SIG_UNBLOCK, &stop, &blocked);
+    kill(whom, SIGTSTP);
+    pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+    sigaction(SIGTSTP, &before, NULL);
+}
+
 void signals_make_write_errors_harmless(void)
 {
     block((int[]){SIGPIPE, SIGXFSZ, 0});
