@@ -1,4 +1,4 @@
-#include "sampler/waiting/census.h"
+#include "sampler/waiting/roll_call.h"
 #include "tui/commands.h"
 #include "tui/text.h"
 
@@ -130,7 +130,7 @@ int command_stacks(const Options *options, GError **error)
     SamplerOptions sampler_options = options->sampler;
     sampler_options.listener = print_event;
     g_autoptr(Profile) profile =
-        census_take(options->pid, &sampler_options, !options->filter.no_inline, error);
+        roll_call_take(options->pid, &sampler_options, !options->filter.no_inline, error);
     if (!profile)
         return EXIT_FAILURE;
     print_stacks(profile);

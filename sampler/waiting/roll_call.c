@@ -1,4 +1,4 @@
-#include "sampler/waiting/census.h"
+#include "sampler/waiting/roll_call.h"
 
 #include "sampler/descriptors.h"
 #include "sampler/engine.h"
@@ -15,7 +15,7 @@ enum { RETRY_US = 1000 };
 typedef struct {
     EngineSetup setup;
     GHashTable *taken; // tids
-} Census;
+} RollCall;
 
 static void pass_notice(void *data, const char *message)
 {
@@ -26,11 +26,11 @@ static void pass_notice(void *data, const char *message)
 static bool take_if_blocked(Collector *collector, const LiveThread *thread)
 {
     ThreadTimes times;
-    BlockedCall call;
+    BlockedCall blocked;
     if (!thread_times(thread->pid, thread->tid, &times) ||
-        !blocked_thread_locate(collector, thread->pid, thread->tid, &times, -1, &call))
+        !blocked_thread_locate(collector, thread->pid, thread->tid, &times, -1, &blocked))
         return false;
-    return collector_add_wait(collector, thread->tid, monotonic_ns(), 1, call.reason, false);
+    return collector_add_wait(collector, thread->tid, monotonic_ns(), 1, blocked.reason, false);
 }
 
 static bool is_alive(const LiveThread *thread)
@@ -40,17 +40,17 @@ static bool is_alive(const LiveThread *thread)
 }
 
 // Returns how many threads still have no stack. The last round books those as they are.
-static size_t take_round(Census *census, bool last)
+static size_t take_round(RollCall *call, bool last)
 {
-    Collector *collector = census->setup.collector;
+    Collector *collector = call->setup.collector;
     g_autoptr(GArray) threads = collector_list_threads(collector);
     size_t missing = 0;
     for (guint i = 0; i < threads->len; i++) {
         const LiveThread *thread = &g_array_index(threads, LiveThread, i);
-        if (g_hash_table_contains(census->taken, GINT_TO_POINTER(thread->tid)))
+        if (g_hash_table_contains(call->taken, GINT_TO_POINTER(thread->tid)))
             continue;
         if (thread->covered_ns > 0 || take_if_blocked(collector, thread) || !is_alive(thread))
-            g_hash_table_add(census->taken, GINT_TO_POINTER(thread->tid));
+            g_hash_table_add(call->taken, GINT_TO_POINTER(thread->tid));
         else if (last)
             collector_add_wait(collector, thread->tid, monotonic_ns(), 1, "[running]", false);
         else
@@ -59,9 +59,9 @@ static size_t take_round(Census *census, bool last)
     return missing;
 }
 
-static bool sample_running_threads(Census *census, GError **error)
+static bool sample_running_threads(RollCall *call, GError **error)
 {
-    Engine *engine = engine_new(&census->setup, error);
+    Engine *engine = engine_new(&call->setup, error);
     if (!engine)
         return false;
     bool enabled = engine->ops->enable(engine, error);
@@ -69,7 +69,7 @@ static bool sample_running_threads(Census *census, GError **error)
         g_usleep(RETRY_US);
         if (engine->ops->collect)
             engine->ops->collect(engine);
-        if (take_round(census, false) == 0)
+        if (take_round(call, false) == 0)
             break;
     }
     if (enabled)
@@ -78,7 +78,7 @@ static bool sample_running_threads(Census *census, GError **error)
     return enabled;
 }
 
-Profile *census_take(pid_t pid, const SamplerOptions *options, bool with_lines, GError **error)
+Profile *roll_call_take(pid_t pid, const SamplerOptions *options, bool with_lines, GError **error)
 {
     g_autoptr(Target) target = target_attach(pid, error);
     if (!target)
@@ -90,16 +90,16 @@ Profile *census_take(pid_t pid, const SamplerOptions *options, bool with_lines, 
     g_autoptr(Pipeline) pipeline = pipeline_new(options, profile, pass_notice, (void *)options);
 
     g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
-    Census census = {
+    RollCall call = {
         .setup = {.pid = target_pid(target), .options = options, .collector = pipeline->collector},
         .taken = taken,
     };
     collector_scan(pipeline->collector, target_pid(target), options->children);
     g_autoptr(GError) refusal = NULL;
-    if (take_round(&census, false) > 0 && !sample_running_threads(&census, &refusal))
+    if (take_round(&call, false) > 0 && !sample_running_threads(&call, &refusal))
         collector_notice(pipeline->collector, "running threads have no stack: %s",
                          refusal->message);
-    take_round(&census, true);
+    take_round(&call, true);
     return recorder_snapshot(pipeline->recorder, true, with_lines ? LINES_TIMEOUT_NS : 0, NULL,
                              NULL);
 }

@@ -5,4 +5,4 @@
 
 // A profile with names and lines, in which each thread has a stack, or for one that is running,
 // perhaps several. Notices go to the options' listener.
-Profile *census_take(pid_t pid, const SamplerOptions *options, bool with_lines, GError **error);
+Profile *roll_call_take(pid_t pid, const SamplerOptions *options, bool with_lines, GError **error);
