@@ -72,6 +72,7 @@ static void adopt_lines(Profile *profile, LocationId id, uint32_t first)
     }
     if (location->lines.count)
         g_array_append_val(profile->renamed, id);
+    location->merged_site_plus_one = 0;
     location->lines = (Span){.first = first, .count = count};
 }
 
@@ -128,7 +129,7 @@ LocationId store_find_location(const Profile *profile, Frame frame)
 static LocationId append_location(Profile *profile, Frame frame)
 {
     LocationId id = profile->locations->len;
-    Location location = {.address = frame.address, .module = frame.module};
+    Location location = {.address = frame.address, .module = frame.module & INT32_MAX};
     g_array_append_val(profile->locations, location);
     id_index_add(&profile->location_index, frame_hash(frame), id);
     return id;

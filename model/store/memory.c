@@ -44,10 +44,14 @@ static size_t record_count(const Profile *profile)
            (profile->undo_facts ? profile->undo_facts->records->len : 0);
 }
 
+static size_t record_bytes(const Profile *profile)
+{
+    return record_count(profile) * (sizeof(Record) + ROOM_PER_RECORD);
+}
+
 static size_t detail_bytes(Profile *profile)
 {
-    return stack_bytes(profile) + thread_bytes(profile) +
-           record_count(profile) * (sizeof(Record) + ROOM_PER_RECORD);
+    return stack_bytes(profile) + thread_bytes(profile) + record_bytes(profile);
 }
 
 size_t profile_memory(Profile *profile)
@@ -55,16 +59,15 @@ size_t profile_memory(Profile *profile)
     return name_bytes(profile) + detail_bytes(profile);
 }
 
-// Doubles the length of the buckets if there are more than `fewest`, and again while there are
-// far more.
+// Makes the buckets up to four times as long while there are more than `fewest`, and longer still
+// while there are far more.
 static bool widen(FactLog *log, uint32_t fewest)
 {
-    if (!log || fact_log_bucket_count(log) <= fewest || log->shift == 31)
-        return false;
-    do
+    unsigned steps = 0;
+    for (; log && fact_log_bucket_count(log) > (steps < 2 ? fewest : 8 * fewest) && log->shift < 31;
+         steps++)
         log->shift++;
-    while (fact_log_bucket_count(log) > 8 * fewest);
-    return true;
+    return steps > 0;
 }
 
 static bool widen_buckets(Profile *profile, uint32_t fewest)
@@ -78,7 +81,7 @@ static bool choose_step(Profile *profile, size_t budget, bool *sites_merged, Coa
 {
     uint32_t threads = profile->threads->len, stacks = profile->tree.stacks->len;
     // Facts far outnumber stacks when the same stacks recur over time or across threads.
-    bool recurring = record_count(profile) > 2 * (size_t)stacks;
+    bool recurring = record_count(profile) > 4 * (size_t)stacks;
     bool many_threads = threads > 2 * USEFUL_THREADS;
     *step = (Coarsening){0};
 
@@ -86,7 +89,8 @@ static bool choose_step(Profile *profile, size_t budget, bool *sites_merged, Coa
         step->most_threads = MAX(threads / 4, USEFUL_THREADS);
         return true;
     }
-    if (recurring && widen_buckets(profile, USEFUL_BUCKETS))
+    if (record_bytes(profile) > stack_bytes(profile) && widen_buckets(profile, USEFUL_BUCKETS) &&
+        recurring)
         return true;
     if (!*sites_merged) {
         step->merge_call_sites = *sites_merged = true;
@@ -95,7 +99,7 @@ static bool choose_step(Profile *profile, size_t budget, bool *sites_merged, Coa
     if (many_threads && (recurring || stacks <= 4 * USEFUL_STACKS))
         step->most_threads = MAX(threads / 4, USEFUL_THREADS);
     else if (stacks > 4 * USEFUL_STACKS)
-        step->most_stacks = stacks / 3;
+        step->most_stacks = stacks / (recurring ? 6 : 3);
     else
         return widen_buckets(profile, 1);
     return true;
@@ -114,7 +118,7 @@ void profile_fit_memory(Profile *profile, size_t bytes)
     // Rewriting takes a while, so it goes well below the cap and is not due again soon.
     bool sites_merged = false;
     Coarsening step;
-    while (detail_bytes(profile) > detail_budget(profile, bytes) / 4 * 3 &&
+    while (detail_bytes(profile) > detail_budget(profile, bytes) / 3 * 2 &&
            choose_step(profile, detail_budget(profile, bytes), &sites_merged, &step))
         store_rewrite(profile, &step);
 }

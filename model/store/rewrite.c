@@ -80,6 +80,8 @@ static ThreadId *rewrite_threads(Profile *profile, const uint64_t *heat, uint32_
 static LocationId merged_site(Profile *profile, LocationId id, GArray *scratch)
 {
     Location location = *store_location(profile, id);
+    if (location.merged_site_plus_one)
+        return location.merged_site_plus_one - 1;
     if (!location.named || !frame_has_address(profile_location_frame(profile, id)))
         return id;
     g_array_set_size(scratch, 0);
@@ -87,7 +89,10 @@ static LocationId merged_site(Profile *profile, LocationId id, GArray *scratch)
     for (uint32_t i = 0; i < scratch->len; i++)
         g_array_index(scratch, Line, i).line = 0;
     Frame nowhere = {.address = NO_ADDRESS_BASE, .module = location.module};
-    return store_add_named_location(profile, nowhere, (const Line *)scratch->data, scratch->len);
+    LocationId site =
+        store_add_named_location(profile, nowhere, (const Line *)scratch->data, scratch->len);
+    store_location(profile, id)->merged_site_plus_one = site + 1;
+    return site;
 }
 
 // Merges the sites of callers. The tops of stacks keep theirs, and so their self time by line.
@@ -96,18 +101,15 @@ static StackTree merge_call_sites(Profile *profile, const uint64_t *self, const 
 {
     StackTree tree = stack_tree_new();
     g_autoptr(GArray) scratch = ARRAY_OF(Line);
-    g_autofree LocationId *sites_plus_one = g_new0(LocationId, profile->locations->len);
+
     for (StackId id = 1; id < profile->tree.stacks->len; id++) {
         Stack stack = stack_tree_stacks(&profile->tree)[id];
         StackId caller = ids->as_caller[stack.caller];
         if (self[id])
             ids->as_top[id] = stack_tree_add(&tree, caller, stack.location);
-        if (total[id] == self[id])
-            continue;
-        LocationId *site = &sites_plus_one[stack.location];
-        if (*site == 0)
-            *site = merged_site(profile, stack.location, scratch) + 1;
-        ids->as_caller[id] = stack_tree_add(&tree, caller, *site - 1);
+        if (total[id] > self[id])
+            ids->as_caller[id] =
+                stack_tree_add(&tree, caller, merged_site(profile, stack.location, scratch));
     }
     return tree;
 }

@@ -32,9 +32,10 @@ typedef struct {
 
 typedef struct {
     uint64_t address;
-    ModuleId module;
-    bool named;
-    Span lines; // empty until it is named or read
+    ModuleId module : 31;
+    uint32_t named : 1;
+    LocationId merged_site_plus_one; // what stands for it once call sites merge
+    Span lines;                      // empty until it is named or read
 } Location;
 
 enum { LAST_STACK_SLOTS = 64 };

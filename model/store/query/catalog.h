@@ -22,9 +22,11 @@ typedef struct {
 
 // The part of a counter that every sample touches.
 typedef struct {
-    Tally self, total;
-    uint64_t recent_self, recent_total;
+    Tally total;
+    uint64_t recent_total;
     uint64_t counted_until; // see layout_counts_anew()
+    Tally self;
+    uint64_t recent_self;
 } Sums;
 
 typedef struct {

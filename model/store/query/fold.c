@@ -81,6 +81,8 @@ static Layout fold(const Query *query, const Layout *layout, bool any)
     g_autoptr(GArray) picked = g_array_set_size(ARRAY_OF(uint32_t), leaves);
     for (uint32_t node = 1; node < layout->count; node++) {
         const LayoutNode *at = &layout->nodes[node];
+        if (node + AHEAD < layout->count)
+            __builtin_prefetch(query_chain_span(query, at[AHEAD].label));
         leave_subtrees(&folder, node);
         Chain chain = query_chain(query, at->label);
         for (uint32_t i = 0; i < chain.count; i++)

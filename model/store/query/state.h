@@ -228,9 +228,14 @@ static inline Chain query_span_chain(const Query *query, const Span *span)
                    span->count};
 }
 
+static inline const Span *query_chain_span(const Query *query, uint32_t label)
+{
+    return &g_array_index(query->chains, Span, (uint32_t)(label + 1));
+}
+
 static inline Chain query_chain(const Query *query, uint32_t label)
 {
-    return query_span_chain(query, &g_array_index(query->chains, Span, (uint32_t)(label + 1)));
+    return query_span_chain(query, query_chain_span(query, label));
 }
 
 static inline bool query_stack_passes(const Query *query, StackId stack)

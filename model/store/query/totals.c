@@ -66,12 +66,27 @@ static bool tally_record(Query *query, const Record *record, uint64_t sign)
     return thread->shown;
 }
 
+// Unless it is inlined, the compiler takes this for a function without effect and drops it.
+__attribute__((always_inline)) static inline void
+prefetch_counters(const Query *query, const Layout *layout, uint32_t node)
+{
+    if (node + 2 * AHEAD >= layout->count)
+        return;
+    __builtin_prefetch(query_chain_span(query, layout->nodes[node + 2 * AHEAD].label));
+    const Span *soon = query_chain_span(query, layout->nodes[node + AHEAD].label);
+    const Sums *sums =
+        &catalog_sums(&query->catalog)[link_counter(query_span_chain(query, soon).links[0])];
+    __builtin_prefetch(&sums->total);
+    __builtin_prefetch(&sums->counted_until);
+}
+
 static void count_layout(Query *query, const Layout *layout, Factors factors)
 {
     Sums *all = catalog_sums(&query->catalog);
     uint64_t base = query->nodes_scanned;
     query->nodes_scanned += layout->count;
     for (uint32_t node = 1; node < layout->count; node++) {
+        prefetch_counters(query, layout, node);
         uint32_t label = layout->nodes[node].label;
         Chain chain = query_chain(query, label);
         Tally total = layout_total(layout, node);
