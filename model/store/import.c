@@ -120,13 +120,13 @@ void import_record(Import *import, Record record)
     fact_log_add(into->facts, &record);
 }
 
-void import_probes(Import *import)
+void import_probes(Import *import, int64_t shift_ns)
 {
     Renumbering ids = {.stacks = import->stacks,
                        .stack_count = import->source.stack_count,
                        .threads = import->threads,
                        .thread_count = import->source.thread_count};
-    probes_merge(import->into->probes, import->source.from->probes, &ids);
+    probes_merge_at(import->into->probes, import->source.from->probes, &ids, shift_ns);
 }
 
 void import_info(Profile *into, const ProfileInfo *info)

@@ -25,6 +25,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Import, import_free)
 // Adds a record whose stack and thread are the source's. Its tick stays as it is.
 void import_record(Import *import, Record record);
 // Adds the source's probes, with those of their samples whose stacks and threads have come over.
-void import_probes(Import *import);
+// The times of the samples move by `shift_ns`.
+void import_probes(Import *import, int64_t shift_ns);
 // Gives `into` the information of another profile.
 void import_info(Profile *into, const ProfileInfo *info);

@@ -77,7 +77,7 @@ static bool widen_buckets(Profile *profile, uint32_t fewest)
 }
 
 // Chooses what to give up next. False when nothing is left.
-static bool choose_step(Profile *profile, size_t budget, bool *sites_merged, Coarsening *step)
+static bool choose_step(Profile *profile, size_t budget, Coarsening *step)
 {
     uint32_t threads = profile->threads->len, stacks = profile->tree.stacks->len;
     // Facts far outnumber stacks when the same stacks recur over time or across threads.
@@ -92,10 +92,6 @@ static bool choose_step(Profile *profile, size_t budget, bool *sites_merged, Coa
     if (record_bytes(profile) > stack_bytes(profile) && widen_buckets(profile, USEFUL_BUCKETS) &&
         recurring)
         return true;
-    if (!*sites_merged) {
-        step->merge_call_sites = *sites_merged = true;
-        return true;
-    }
     if (many_threads && (recurring || stacks <= 4 * USEFUL_STACKS))
         step->most_threads = MAX(threads / 4, USEFUL_THREADS);
     else if (stacks > 4 * USEFUL_STACKS)
@@ -116,10 +112,10 @@ void profile_fit_memory(Profile *profile, size_t bytes)
     if (detail_bytes(profile) <= detail_budget(profile, bytes))
         return;
     // Rewriting takes a while, so it goes well below the cap and is not due again soon.
-    bool sites_merged = false;
+
     Coarsening step;
     while (detail_bytes(profile) > detail_budget(profile, bytes) / 3 * 2 &&
-           choose_step(profile, detail_budget(profile, bytes), &sites_merged, &step))
+           choose_step(profile, detail_budget(profile, bytes), &step))
         store_rewrite(profile, &step);
 }
 

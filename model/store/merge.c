@@ -66,6 +66,6 @@ bool profile_merge(Profile *profile, Profile *other, GError **error)
         record.tick = tick_after(record.tick, offset_ns);
         import_record(import, record);
     }
-    import_probes(import);
+    import_probes(import, (int64_t)(tick_after(0, offset_ns) * TICK_NS));
     return true;
 }

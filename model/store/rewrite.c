@@ -4,13 +4,6 @@
 
 enum { HEAT_PRECISION = 6, HEAT_LEVELS = 64 << HEAT_PRECISION };
 
-// The new id of each old stack and thread.
-typedef struct {
-    StackId *as_caller; // differs from as_top only when call sites merge
-    StackId *as_top;
-    ThreadId *threads;
-} NewIds;
-
 // Picks the `most` hottest of some rows. Of equally hot ones it takes those asked about first.
 typedef struct {
     uint32_t level, left_at_level;
@@ -95,62 +88,86 @@ static LocationId merged_site(Profile *profile, LocationId id, GArray *scratch)
     return site;
 }
 
-// Merges the sites of callers. The tops of stacks keep theirs, and so their self time by line.
-static StackTree merge_call_sites(Profile *profile, const uint64_t *self, const uint64_t *total,
-                                  NewIds *ids)
+// The heat of each stack with all that it calls.
+static uint64_t *total_heat(const StackTree *tree, const uint64_t *self)
 {
-    StackTree tree = stack_tree_new();
+    uint64_t *total = g_memdup2(self, tree->stacks->len * sizeof *self);
+    for (StackId id = tree->stacks->len - 1; id > 0; id--)
+        total[stack_tree_stacks(tree)[id].caller] += total[id];
+    return total;
+}
+
+// Copies the stacks that are in use into `tree`, and returns their new ids.
+static StackId *copy_used_stacks(Profile *profile, const uint64_t *self, bool merge_sites,
+                                 StackTree *tree)
+{
+    g_autofree uint64_t *total = total_heat(&profile->tree, self);
     g_autoptr(GArray) scratch = ARRAY_OF(Line);
-
+    StackId *ids = g_new0(StackId, profile->tree.stacks->len);
     for (StackId id = 1; id < profile->tree.stacks->len; id++) {
         Stack stack = stack_tree_stacks(&profile->tree)[id];
-        StackId caller = ids->as_caller[stack.caller];
-        if (self[id])
-            ids->as_top[id] = stack_tree_add(&tree, caller, stack.location);
-        if (total[id] > self[id])
-            ids->as_caller[id] =
-                stack_tree_add(&tree, caller, merged_site(profile, stack.location, scratch));
+        if (total[id] && merge_sites)
+            stack.location = merged_site(profile, stack.location, scratch);
+        ids[id] = total[id] ? stack_tree_add(tree, ids[stack.caller], stack.location) : NO_ID;
     }
-    return tree;
+    return ids;
 }
 
-// A callee is never hotter than its caller and comes after it, so all callers of a kept stack are
-// kept. `as_caller` is NO_ID for a folded stack.
-static StackTree fold_cold_stacks(Profile *profile, const uint64_t *total, uint32_t most,
-                                  NewIds *ids)
+// Copies the `most` hottest stacks of `old` into `tree`, and returns the new ids of all. A callee
+// is never hotter than its caller and comes after it, so the callers of a kept stack are kept.
+static StackId *fold_cold_stacks(const StackTree *old, const uint64_t *self, uint32_t most,
+                                 LocationId folded, StackTree *tree)
 {
-    StackTree tree = stack_tree_new();
-    Cut cut = cut_hottest(total, profile->tree.stacks->len, most);
-    LocationId folded = most ? profile_add_location(profile, marker_frame(FOLDED_MARKER)) : NO_ID;
-    for (StackId id = 1; id < profile->tree.stacks->len; id++) {
-        if (total[id] == 0)
-            continue;
-        Stack stack = stack_tree_stacks(&profile->tree)[id];
-        StackId caller = ids->as_caller[stack.caller];
-        bool kept = caller != NO_ID && cut_keeps(&cut, total[id]);
-        ids->as_top[id] = caller == NO_ID
-                              ? ids->as_top[stack.caller]
-                              : stack_tree_add(&tree, caller, kept ? stack.location : folded);
-        ids->as_caller[id] = kept ? ids->as_top[id] : NO_ID;
+    g_autofree uint64_t *total = total_heat(old, self);
+    Cut cut = cut_hottest(total, old->stacks->len, most);
+    StackId *ids = g_new0(StackId, old->stacks->len);
+    for (StackId id = 1; id < old->stacks->len; id++) {
+        Stack stack = stack_tree_stacks(old)[id];
+        StackId caller = ids[stack.caller];
+        ids[id] = stack_tree_stacks(tree)[caller].location == folded
+                      ? caller
+                      : stack_tree_add(tree, caller,
+                                       cut_keeps(&cut, total[id]) ? stack.location : folded);
     }
-    return tree;
+    return ids;
 }
 
-static void rewrite_stacks(Profile *profile, const uint64_t *self, const Coarsening *coarsening,
-                           NewIds *ids)
+// Functions are judged with all their sites together, so a hot one never loses a cold site's
+// weight.
+static StackId *coarsen_stacks(Profile *profile, const uint64_t *self, uint32_t most,
+                               StackTree *tree)
 {
     uint32_t count = profile->tree.stacks->len;
-    g_autofree uint64_t *total = g_memdup2(self, count * sizeof *self);
-    for (StackId id = count - 1; id > 0; id--)
-        total[stack_tree_stacks(&profile->tree)[id].caller] += total[id];
-    ids->as_caller = g_new0(StackId, count);
-    ids->as_top = g_new(StackId, count);
-    for (StackId id = 0; id < count; id++)
-        ids->as_top[id] = NO_ID;
-    store_replace_tree(profile,
-                       coarsening->merge_call_sites
-                           ? merge_call_sites(profile, self, total, ids)
-                           : fold_cold_stacks(profile, total, coarsening->most_stacks, ids));
+    StackTree merged = stack_tree_new();
+    StackId *ids = copy_used_stacks(profile, self, true, &merged);
+    id_index_clear(&merged.index);
+    g_autofree uint64_t *merged_self = g_new0(uint64_t, merged.stacks->len);
+    for (StackId id = 1; id < count; id++)
+        if (self[id])
+            merged_self[ids[id]] += self[id];
+    LocationId folded = profile_add_location(profile, marker_frame(FOLDED_MARKER));
+    g_autofree StackId *kept_ids = fold_cold_stacks(&merged, merged_self, most, folded, tree);
+    stack_tree_clear(&merged);
+
+    Cut tops = cut_hottest(self, count, MAX(most - MIN(most, tree->stacks->len), most / 8));
+    for (StackId id = 1; id < count; id++) {
+        ids[id] = self[id] ? kept_ids[ids[id]] : NO_ID;
+        if (self[id] == 0)
+            continue;
+        Stack kept = stack_tree_stacks(tree)[ids[id]];
+        if (kept.location != folded && cut_keeps(&tops, self[id]))
+            ids[id] = stack_tree_add(tree, kept.caller, profile_stack_location(profile, id));
+    }
+    return ids;
+}
+
+static StackId *rewrite_stacks(Profile *profile, const uint64_t *self, uint32_t most)
+{
+    StackTree tree = stack_tree_new();
+    StackId *ids = most ? coarsen_stacks(profile, self, most, &tree)
+                        : copy_used_stacks(profile, self, false, &tree);
+    store_replace_tree(profile, tree);
+    return ids;
 }
 
 static void add_or_merge(GArray *records, IdIndex *index, const Record *record)
@@ -167,7 +184,7 @@ static void add_or_merge(GArray *records, IdIndex *index, const Record *record)
     g_array_append_vals(records, record, 1);
 }
 
-static void rewrite_facts(FactLog *log, const NewIds *ids)
+static void rewrite_facts(FactLog *log, const Renumbering *ids)
 {
     g_autofree uint32_t *order = fact_log_order(log);
     GArray *records = g_array_new(false, false, sizeof(Record));
@@ -180,7 +197,7 @@ static void rewrite_facts(FactLog *log, const NewIds *ids)
         bucket = record.tick >> log->shift;
         if (log->last_tick - record.tick > RECENT_TICKS)
             record.tick = bucket << log->shift;
-        record.stack = ids->as_top[record.stack];
+        record.stack = ids->stacks[record.stack];
         record.thread = ids->threads[record.thread] & THREAD_BITS_MASK;
         add_or_merge(records, &index, &record);
     }
@@ -196,15 +213,15 @@ void store_rewrite(Profile *profile, const Coarsening *coarsening)
     add_heat(profile->facts, stack_heat, thread_heat);
     add_heat(profile->undo_facts, stack_heat, thread_heat);
 
-    NewIds ids = {.threads = rewrite_threads(profile, thread_heat, coarsening->most_threads)};
-    rewrite_stacks(profile, stack_heat, coarsening, &ids);
+    g_autofree ThreadId *threads = rewrite_threads(profile, thread_heat, coarsening->most_threads);
+    g_autofree StackId *stacks = rewrite_stacks(profile, stack_heat, coarsening->most_stacks);
     g_free(stack_heat);
-    g_free(ids.as_caller);
+    Renumbering ids = {.stacks = stacks,
+                       .stack_count = stack_count,
+                       .threads = threads,
+                       .thread_count = thread_count};
     rewrite_facts(profile->facts, &ids);
     if (profile->undo_facts)
         rewrite_facts(profile->undo_facts, &ids);
-    probes_renumber(profile->probes,
-                    &(Renumbering){ids.as_top, stack_count, ids.threads, thread_count});
-    g_free(ids.as_top);
-    g_free(ids.threads);
+    probes_renumber(profile->probes, &ids);
 }

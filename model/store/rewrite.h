@@ -6,10 +6,10 @@
 
 // All zeros keeps every detail.
 typedef struct {
-    bool merge_call_sites; // callers keep their functions and lose their addresses and lines
-    uint32_t most_stacks;  // the coldest of the rest fold into their callers' "[folded]"
+    // Call sites merge into their functions. If that leaves more stacks than this, the coldest fold
+    // into their callers' "[folded]". The hottest tops of stacks keep their addresses and lines.
+    uint32_t most_stacks;
     uint32_t most_threads; // the coldest of the rest fold into one thread per name
-
 } Coarsening;
 
 // Facts that come to share their bucket, thread and stack become one.

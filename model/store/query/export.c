@@ -134,7 +134,7 @@ static bool extract_records(Query *query, Profile *part)
         import_record(import, record);
     }
     if (query->profile->numbering == query->moment.numbering)
-        import_probes(import);
+        import_probes(import, -(int64_t)(MIN(query->sieve.from_tick, UINT32_MAX) * TICK_NS));
     return left_out;
 }
 

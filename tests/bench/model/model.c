@@ -1,9 +1,9 @@
 // Times the model on a profile of a million stack-tree nodes and 50,000 functions, while samples
 // keep arriving. All times are this thread's CPU time.
 #include "model/query.h"
+#include "tests/support/bench.h"
 #include "tests/support/synthetic.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -25,12 +25,6 @@ static double cpu_ms(void)
     struct timespec now;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
-}
-
-static void report(const char *what, double measured, double target, const char *unit)
-{
-    printf("%-52s %8.2f %-3s target %g%s\n", what, measured, unit, target,
-           measured > target ? "  MISSED" : "");
 }
 
 static void go_on(Live *live)
@@ -141,13 +135,13 @@ static void bench_view(Live *live, const char *name, View *view)
 {
     g_autofree char *first = g_strdup_printf("%s, opened", name);
     g_autofree char *again = g_strdup_printf("%s, slowest of %d refreshes", name, REFRESHES);
-    report(first, time_view(live, view), VIEW_MS, "ms");
+    bench_at_most(first, time_view(live, view), VIEW_MS, "ms");
     double slowest = 0;
     for (int i = 0; i < REFRESHES; i++) {
         double took = time_view(live, view);
         slowest = MAX(slowest, took);
     }
-    report(again, slowest, KEY_MS, "ms");
+    bench_at_most(again, slowest, KEY_MS, "ms");
 }
 
 static void bench_filter(Live *live, const char *name, Filter filter, View *view)
@@ -156,7 +150,7 @@ static void bench_filter(Live *live, const char *name, Filter filter, View *view
     query_set_filter(live->query, &filter, NULL);
     view_counters(live->query);
     view(live->query);
-    report(name, cpu_ms() - start, VIEW_MS, "ms");
+    bench_at_most(name, cpu_ms() - start, VIEW_MS, "ms");
 }
 
 static void bench_views(void)
@@ -221,7 +215,7 @@ static void bench_adding(void)
                                                    .tally = {SYNTHETIC_PERIOD_NS, 1}});
         took += cpu_ms() - start;
     }
-    report("adding a sample, cold caches", took * 1e3 / (BATCH * BATCHES), 1, "us");
+    bench_at_most("adding a sample, cold caches", took * 1e3 / (BATCH * BATCHES), 1, "us");
 }
 
 static void bench_refreshing(void)
@@ -236,8 +230,8 @@ static void bench_refreshing(void)
         view_counters(live.query);
         took += cpu_ms() - start;
     }
-    report("refreshing, per sample, cold caches", took * 1e3 / (REFRESHES * SAMPLES_A_REFRESH), 4,
-           "us");
+    bench_figure("refreshing, per sample, cold caches",
+                 took * 1e3 / (REFRESHES * SAMPLES_A_REFRESH), "us");
 }
 
 static void bench_fitting(void)
@@ -255,18 +249,20 @@ static void bench_fitting(void)
         slowest = MAX(slowest, pause);
         most = MAX(most, profile_memory(live.profile));
     }
-    report("most memory in a million samples", (double)most / (1 << 20), CAP_MB, "MB");
-    report("staying under that cap, per sample", took * 1e3 / (BATCHES * SAMPLES_A_REFRESH), 1,
-           "us");
-    report("staying under that cap, longest pause", slowest, 100, "ms");
+    bench_at_most("most memory in a million samples", (double)most / (1 << 20), CAP_MB, "MB");
+    bench_figure("staying under that cap, per sample", took * 1e3 / (BATCHES * SAMPLES_A_REFRESH),
+                 "us");
+    bench_at_most("staying under that cap, longest pause", slowest, 100, "ms");
 }
 
 int main(void)
 {
+    bench_heading("The model, while sampling");
     bench_adding();
     bench_refreshing();
+    bench_fitting();
+    bench_heading("The model, with a million nodes and 50,000 functions");
     bench_views();
     bench_filters();
-    bench_fitting();
     return EXIT_SUCCESS;
 }

@@ -345,6 +345,41 @@ static void test_rolling_resets_keep_memory_flat(void **state G_GNUC_UNUSED)
     assert_false(profile_undo_reset(profile));
 }
 
+static void test_traversals_choose_their_samples(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Profile) profile = new_profile("");
+    stack_of(profile, "unused;dropped");
+    const char *stacks[] = {"main;quick", "main;slow", "main;outside"};
+    Probes *probes = profile_probes(profile);
+    Measurements *measurements = probes_lock(probes);
+    NodeId node = measurements_add_node(measurements, "main", NULL, &(HistogramShape){0});
+    LegId leg = measurements_add_leg(measurements, node, node, LEG_AUTO, &(HistogramShape){0});
+    probes_unlock(probes);
+    for (uint64_t i = 0; i < G_N_ELEMENTS(stacks); i++) {
+        Fact fact = fact_of(profile, stacks[i], 1 + i);
+        profile_add_fact(profile, &fact);
+        probes_note_sample(probes, 1, 1000 * i + 5, &fact);
+    }
+    probes_lock(probes);
+    probes_note_traversal(probes, leg, 1, 0, 10, 10);
+    probes_note_traversal(probes, leg, 1, 1000, 1900, 900);
+    probes_unlock(probes);
+
+    g_autoptr(Query) query = query_new(profile);
+    profile_forget_undo(profile);
+    Filter slow = {.during = {.chosen = true, .leg = leg, .min_ns = 100, .max_ns = 1000}};
+    assert_true(query_set_filter(query, &slow, NULL));
+    assert_int_equal(query_summary(query)->total.weight, 2);
+    assert_int_equal(query_summary(query)->unfiltered.weight, 6);
+    assert_int_equal(counter(query, "slow")->self.weight, 2);
+
+    assert_true(profile_merge(profile, profile, NULL));
+    assert_true(query_refresh(query));
+    assert_int_equal(counter(query, "slow")->self.weight, 4);
+    assert_true(query_set_filter(query, &(Filter){0}, NULL));
+    assert_int_equal(query_summary(query)->total.weight, 12);
+}
+
 static void *write_samples(void *data)
 {
     Profile *profile = data;
@@ -389,6 +424,7 @@ int main(void)
         cmocka_unit_test(test_folding_keeps_the_weight_of_each_kept_node),
         cmocka_unit_test(test_cold_threads_fold_by_name),
         cmocka_unit_test(test_rolling_resets_keep_memory_flat),
+        cmocka_unit_test(test_traversals_choose_their_samples),
         cmocka_unit_test(test_a_query_runs_beside_the_writer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
