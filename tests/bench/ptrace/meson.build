@@ -1,0 +1,1 @@
+benchmarks += {'ptrace-stops': files('stops.c')}

@@ -1,0 +1,1 @@
+e2e_tests += {'ptrace-harmless': files('harmless.c')}

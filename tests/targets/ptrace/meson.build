@@ -1,0 +1,1 @@
+targets += {'sensitive': {'sources': files('sensitive.c')}}
