@@ -1,9 +1,10 @@
 #include "symbols/elf/compression.h"
 
+#include <libdeflate.h>
 #include <lzma.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
-#include <zlib.h>
 #include <zstd.h>
 
 // <elf.h> has ELFCOMPRESS_ZSTD only from glibc 2.37.
@@ -11,6 +12,7 @@ enum { COMPRESSED_BY_ZSTD = 2 };
 
 #define LARGEST_SECTION (UINT64_C(8) << 30)
 #define LARGEST_MINI_DEBUG_INFO (UINT64_C(256) << 20)
+#define HUGE_PAGE (UINT64_C(2) << 20)
 #define OLD_MAGIC "ZLIB"
 
 bool elf_section_is_compressed(const ElfFile *elf, const Elf64_Shdr *section)
@@ -45,6 +47,16 @@ uint64_t elf_section_plain_size(const Elf64_Shdr *section, const uint8_t *bytes)
                : 0;
 }
 
+// Distributions compress their debug files, and libdeflate is over twice as fast as zlib.
+static bool inflate_exactly(const uint8_t *bytes, size_t size, uint8_t *plain, size_t plain_size)
+{
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    bool done = inflater && libdeflate_zlib_decompress(inflater, bytes, size, plain, plain_size,
+                                                       NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(inflater);
+    return done;
+}
+
 GBytes *elf_section_decompress(const Elf64_Shdr *section, const uint8_t *bytes)
 {
     Elf64_Chdr header;
@@ -52,11 +64,12 @@ GBytes *elf_section_decompress(const Elf64_Shdr *section, const uint8_t *bytes)
     if (skip == 0 || header.ch_size > LARGEST_SECTION)
         return NULL;
     g_autofree uint8_t *plain = g_try_malloc(header.ch_size);
-    uLongf size = header.ch_size;
+    size_t size = header.ch_size;
+    if (plain && size > 2 * HUGE_PAGE)
+        madvise(plain + -(uintptr_t)plain % HUGE_PAGE, size - HUGE_PAGE, MADV_HUGEPAGE);
     bool done = false;
     if (plain && header.ch_type == ELFCOMPRESS_ZLIB)
-        done = uncompress(plain, &size, bytes + skip, section->sh_size - skip) == Z_OK &&
-               size == header.ch_size;
+        done = inflate_exactly(bytes + skip, section->sh_size - skip, plain, size);
     else if (plain && header.ch_type == COMPRESSED_BY_ZSTD)
         done = ZSTD_decompress(plain, size, bytes + skip, section->sh_size - skip) == size;
     return done ? g_bytes_new_take(g_steal_pointer(&plain), size) : NULL;

@@ -2,8 +2,8 @@
 
 #include "symbols/elf/debuginfod.h"
 
+#include <libdeflate.h>
 #include <string.h>
-#include <zlib.h>
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 enum { LONGEST_LINK = 8192, CRC_BLOCK = 1 << 16 };
@@ -26,11 +26,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Search, search_clear)
 static uint32_t crc_of_file(const ElfFile *elf)
 {
     g_autofree uint8_t *block = g_malloc(CRC_BLOCK);
-    uLong crc = 0;
+    uint32_t crc = 0;
     size_t count;
     for (uint64_t at = 0; (count = pooled_file_read(elf->file, at, block, CRC_BLOCK)); at += count)
-        crc = crc32_z(crc, block, count);
-    return (uint32_t)crc;
+        crc = libdeflate_crc32(crc, block, count);
+    return crc;
 }
 
 static bool is_of_this_build(const Search *search, const ElfFile *elf)

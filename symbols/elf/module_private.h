@@ -16,6 +16,7 @@ typedef struct {
 
 typedef enum {
     PART_NAMES,
+    PART_SYMBOL_CACHE,
     PART_UNWIND_TABLE,
     PART_LOCAL_DEBUG_FILE,
     PART_FETCHED_DEBUG_FILE,

@@ -4,6 +4,7 @@
 #include "symbols/elf/names/perf_map.h"
 #include "symbols/elf/names/spelling.h"
 #include "symbols/elf/names/stubs.h"
+#include "symbols/elf/names/symbol_cache.h"
 #include "symbols/unwind/table.h"
 
 #include <inttypes.h>
@@ -59,20 +60,49 @@ static void name_jit_code(Module *module, uint64_t address, Symbol *symbol)
     perf_map_find(module->perf_map, address, symbol, &error);
     if (error)
         module_notice(module, "%s", error->message);
+    if (!symbol->name)
+        name_by_place(module, address, symbol);
 }
 
-void module_symbol_at(Module *module, uint64_t address, Symbol *symbol)
+static void look_up(Module *module, const SymbolTable *table, uint64_t address, Symbol *symbol)
 {
-    *symbol = (Symbol){0};
-    const SymbolTable *table = module->kind == MODULE_JIT ? NULL : module_symbol_table(module);
-    if (module->kind == MODULE_JIT)
-        name_jit_code(module, address, symbol);
-    else if (table && module->elf && plt_holds(module->elf, address))
+    if (table && module->elf && plt_holds(module->elf, address))
         name_stub(module, table, address, symbol);
     else if (table)
         name_function(module, table, address, symbol);
     if (!symbol->name)
         name_by_place(module, address, symbol);
+}
+
+// Whether every address of the symbol has its name: no other symbol starts inside it.
+static bool is_undivided(const SymbolTable *table, const Symbol *symbol)
+{
+    Aliases last;
+    return table && symbol->size > 0 &&
+           (!symbol_table_find(table, symbol->start + symbol->size - 1, &last) ||
+            last.start <= symbol->start);
+}
+
+static void *new_cache(G_GNUC_UNUSED Module *module)
+{
+    return symbol_cache_new();
+}
+
+void module_symbol_at(Module *module, uint64_t address, Symbol *symbol)
+{
+    *symbol = (Symbol){0};
+    if (module->kind == MODULE_JIT) {
+        name_jit_code(module, address, symbol);
+        return;
+    }
+    SymbolCache *cache =
+        module_part(module, PART_SYMBOL_CACHE, new_cache, (GDestroyNotify)symbol_cache_free);
+    if (symbol_cache_find(cache, address, symbol))
+        return;
+    const SymbolTable *table = module_symbol_table(module);
+    look_up(module, table, address, symbol);
+    if (is_undivided(table, symbol))
+        symbol_cache_add(cache, symbol);
 }
 
 bool module_reload_jit_names(Module *module)

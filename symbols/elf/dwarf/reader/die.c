@@ -81,6 +81,22 @@ uint64_t die_offset(const Die *die)
     return die->handle && dwarf_dieoffset(die->handle, &offset, NULL) == DW_DLV_OK ? offset : 0;
 }
 
+bool die_unit_header(const Die *die, UnitHeader *header)
+{
+    Dwarf_Half extension_size;
+    Dwarf_Bool is_info, is_split;
+    Dwarf_Sig8 *signature = NULL;
+    *header = (UnitHeader){0};
+    if (!die->handle ||
+        dwarf_cu_header_basics(die->handle, &header->version, &is_info, &is_split,
+                               &header->offset_size, &header->address_size, &extension_size,
+                               &signature, &header->offset, &header->size, NULL) != DW_DLV_OK)
+        return false;
+    if (signature)
+        memcpy(&header->split_id, signature, sizeof header->split_id);
+    return header->offset_size == 4 || header->offset_size == 8;
+}
+
 static Attribute *find_attribute(const Die *die, unsigned name, unsigned *form)
 {
     Dwarf_Attribute attribute;

@@ -25,6 +25,15 @@ unsigned die_tag(const Die *die);
 uint64_t die_offset(const Die *die);
 
 typedef struct {
+    Dwarf_Half version, offset_size, address_size;
+    Dwarf_Unsigned offset, size; // of the whole unit in its section
+    uint64_t split_id;           // that pairs a DWARF 5 skeleton and split unit
+} UnitHeader;
+
+// Of the unit that the entry lies in.
+bool die_unit_header(const Die *die, UnitHeader *header);
+
+typedef struct {
     unsigned form; // 0 if the attribute is not there
     // A constant, flag, address or offset; for the indexed forms, the index.
     uint64_t number;

@@ -2,10 +2,14 @@
 
 #include "symbols/elf/dwarf/reader/range_index.h"
 
+#include <unistd.h>
+
 struct LineTable {
     GPtrArray *files;
-    GArray *rows;      // NULL until wanted
-    GArray *sequences; // a range index; each owner is the number of the first row
+    bool *is_tidy;      // for each file
+    const char *folder; // that the compiler ran in
+    GArray *rows;       // NULL until wanted
+    GArray *sequences;  // a range index; each owner is a first and a last row's number, packed
 };
 
 void line_table_free(LineTable *table)
@@ -13,6 +17,7 @@ void line_table_free(LineTable *table)
     g_ptr_array_unref(table->files);
     g_clear_pointer(&table->rows, g_array_unref);
     g_clear_pointer(&table->sequences, g_array_unref);
+    g_free(table->is_tidy);
     g_free(table);
 }
 
@@ -35,6 +40,8 @@ static LineTable *table_of(Unit *unit)
         dwarf_dealloc(debug, paths[i], DW_DLA_STRING);
     }
     dwarf_dealloc(debug, paths, DW_DLA_LIST);
+    table->is_tidy = g_new0(bool, table->files->len);
+    table->folder = die_string(&root, DW_AT_comp_dir);
     return table;
 }
 
@@ -43,21 +50,46 @@ size_t unit_file_count(Unit *unit)
     return table_of(unit)->files->len;
 }
 
-const char *unit_file_path(Unit *unit, uint64_t number)
+// So that a file has one name, whichever unit and folder it was included from.
+static char *tidy_path(const char *path, const char *folder)
 {
-    return number < unit_file_count(unit) ? unit->lines->files->pdata[number] : NULL;
+    // libdwarf puts a relative working folder before itself.
+    g_autofree char *doubled = folder ? g_strconcat(folder, "/", folder, "/", NULL) : NULL;
+    if (doubled && g_str_has_prefix(path, doubled))
+        path += strlen(folder) + 1;
+    if (*path != '/')
+        return g_strdup(path);
+    g_autofree char *plain = g_canonicalize_filename(path, NULL);
+    // After a symbolic link, ".." does not undo the part before it.
+    bool needs_detour = strstr(path, "/../") && access(plain, F_OK) != 0 && access(path, F_OK) == 0;
+    return g_strdup(needs_detour ? path : plain);
 }
 
-static void end_sequence(Unit *unit, guint first)
+const char *unit_file_path(Unit *unit, uint64_t number)
 {
-    GArray *rows = unit->lines->rows;
-    uint64_t start = g_array_index(rows, LineRow, first).address;
-    if (program_has_code_at(unit->program, start))
-        range_index_add(unit->lines->sequences, start,
-                        g_array_index(rows, LineRow, rows->len - 1).address,
-                        GUINT_TO_POINTER(first));
-    else
-        g_array_set_size(rows, first);
+    LineTable *table = table_of(unit);
+    if (number >= table->files->len || !table->files->pdata[number])
+        return NULL;
+    if (!table->is_tidy[number]) {
+        g_autofree char *path = table->files->pdata[number];
+        table->files->pdata[number] = tidy_path(path, table->folder);
+        table->is_tidy[number] = true;
+    }
+    return table->files->pdata[number];
+}
+
+static void index_sequences(const Program *program, LineTable *table)
+{
+    const LineRow *rows = (const LineRow *)table->rows->data;
+    for (uint64_t first = 0, last = 0; last < table->rows->len; last++) {
+        if (!rows[last].ends_sequence)
+            continue;
+        if (program_has_code_at(program, rows[first].address))
+            range_index_add(table->sequences, rows[first].address, rows[last].address,
+                            GSIZE_TO_POINTER(first << 32 | last));
+        first = last + 1;
+    }
+    range_index_sort(table->sequences);
 }
 
 const GArray *unit_line_rows(Unit *unit)
@@ -67,47 +99,31 @@ const GArray *unit_line_rows(Unit *unit)
         return table->rows;
     table->rows = g_array_new(FALSE, FALSE, sizeof(LineRow));
     table->sequences = range_index_new();
-    g_auto(Die) root = die_at(unit->program->file, unit->offset);
-    Dwarf_Unsigned version;
-    Dwarf_Small tables;
-    Dwarf_Line_Context context;
-    Dwarf_Line *lines;
-    Dwarf_Signed count = 0;
-    if (dwarf_srclines_b(root.handle, &version, &tables, &context, NULL) != DW_DLV_OK)
-        return table->rows;
-    dwarf_srclines_from_linecontext(context, &lines, &count, NULL);
-    guint first = 0;
-    for (Dwarf_Signed i = 0; i < count; i++) {
-        Dwarf_Unsigned address = 0, line = 0, file = 0, isa, discriminator;
-        Dwarf_Bool is_statement = 0, ends = 0, ends_prologue = 0, epilogue;
-        dwarf_lineaddr(lines[i], &address, NULL);
-        dwarf_lineno(lines[i], &line, NULL);
-        dwarf_line_srcfileno(lines[i], &file, NULL);
-        dwarf_linebeginstatement(lines[i], &is_statement, NULL);
-        dwarf_lineendsequence(lines[i], &ends, NULL);
-        dwarf_prologue_end_etc(lines[i], &ends_prologue, &epilogue, &isa, &discriminator, NULL);
-        LineRow row = {address,           (uint32_t)line,     file % (1U << 29),
-                       is_statement != 0, ends_prologue != 0, ends != 0};
-        g_array_append_val(table->rows, row);
-        if (ends) {
-            end_sequence(unit, first);
-            first = table->rows->len;
-        }
-    }
-    g_array_set_size(table->rows, first);
-    dwarf_srclines_dealloc_b(context);
-    range_index_sort(table->sequences);
+    Program *program = unit->program;
+    g_auto(Die) root = die_at(program->file, unit->offset);
+    Value offset = die_value(&root, DW_AT_stmt_list);
+    if (offset.form &&
+        !run_line_program(dwarf_file_section(program->file, ".debug_line", offset.number),
+                          table->rows))
+        note_problem(&program->problem, "source lines are missing, as a line table is corrupt");
+    index_sequences(program, table);
     return table->rows;
 }
 
 const LineRow *unit_line_at(Unit *unit, uint64_t address)
 {
-    const GArray *rows = unit_line_rows(unit);
+    const LineRow *rows = (const LineRow *)unit_line_rows(unit)->data;
     const IndexedRange *sequence = range_index_find(unit->lines->sequences, address);
     if (!sequence)
         return NULL;
-    const LineRow *row = &g_array_index(rows, LineRow, GPOINTER_TO_UINT(sequence->owner));
-    while (!row[1].ends_sequence && row[1].address <= address)
-        row++;
-    return row;
+    size_t low = GPOINTER_TO_SIZE(sequence->owner) >> 32,
+           high = (uint32_t)GPOINTER_TO_SIZE(sequence->owner);
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        if (rows[middle].address <= address)
+            low = middle;
+        else
+            high = middle;
+    }
+    return &rows[low];
 }

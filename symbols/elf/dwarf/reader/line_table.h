@@ -1,13 +1,8 @@
 // A unit's table of source files, and of the line at each address.
 #pragma once
 
+#include "symbols/elf/dwarf/reader/line_program.h"
 #include "symbols/elf/dwarf/reader/program.h"
-
-typedef struct {
-    uint64_t address;
-    uint32_t line;
-    uint32_t file : 29, is_statement : 1, ends_prologue : 1, ends_sequence : 1;
-} LineRow;
 
 void line_table_free(LineTable *table);
 
@@ -15,7 +10,7 @@ void line_table_free(LineTable *table);
 size_t unit_file_count(Unit *unit);
 // The full path, which lasts as long as the unit; NULL if there is no such number.
 const char *unit_file_path(Unit *unit, uint64_t number);
-// The LineRows of all code that the linker kept, in the table's order.
+// The LineRows in the table's order, including those of code that the linker dropped.
 const GArray *unit_line_rows(Unit *unit);
 // The last row at or before `address`; the later rows of its sequence follow it. NULL if none.
 const LineRow *unit_line_at(Unit *unit, uint64_t address);

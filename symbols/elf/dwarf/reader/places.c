@@ -58,12 +58,9 @@ static void put_site(GByteArray *reply, uint64_t address, const char *file, uint
 
 static bool path_ends_with(const char *path, const char *end)
 {
-    const char *slash = strrchr(end, '/');
-    if (!path || !g_str_has_suffix(path, slash ? slash : end))
-        return false;
-    g_autofree char *plain = g_canonicalize_filename(path, "/");
+    g_autofree char *plain = path ? g_canonicalize_filename(path, "/") : NULL;
     g_autofree char *wanted = g_canonicalize_filename(end, "/");
-    return *end == '/' ? g_str_equal(plain, wanted) : g_str_has_suffix(plain, wanted);
+    return plain && (*end == '/' ? g_str_equal(plain, wanted) : g_str_has_suffix(plain, wanted));
 }
 
 typedef struct {
@@ -85,7 +82,7 @@ static void find_statements(Unit *unit, const char *file, uint32_t line, GArray 
         uint32_t best =
             statements->len ? g_array_index(statements, Statement, 0).row->line : UINT32_MAX;
         if (row->line < line || row->line > best || !row->is_statement || row->ends_sequence ||
-            row->file >= file_count || !is_wanted[row->file] ||
+            row->file >= file_count || !is_wanted[row->file] || !unit_line_at(unit, row->address) ||
             program_unit_at(unit->program, row->address) != unit)
             continue;
         if (row->line < best)

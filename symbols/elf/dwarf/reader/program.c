@@ -12,6 +12,7 @@ static void free_unit(void *data)
 {
     Unit *unit = data;
     g_clear_pointer(&unit->lines, line_table_free);
+    g_clear_pointer(&unit->outline, g_array_unref);
     g_clear_pointer(&unit->scope, scope_free);
     g_clear_pointer(&unit->functions, g_hash_table_unref);
     if (unit->split_file && unit->split_file != unit->program->package)
@@ -21,15 +22,16 @@ static void free_unit(void *data)
 
 static void add_unit(Program *program, const Die *root)
 {
-    Dwarf_Half version = 0, offset_size = 0;
-    dwarf_get_version_of_die(root->handle, &version, &offset_size);
+    UnitHeader header;
+    if (!die_unit_header(root, &header))
+        return;
     Unit *unit = g_new(Unit, 1);
     *unit = (Unit){.program = program,
                    .offset = die_offset(root),
-                   .version = version,
-                   .offset_size = offset_size == 8 ? 8 : 4};
+                   .version = header.version,
+                   .offset_size = header.offset_size};
     unit->addresses_base =
-        die_value(root, version >= 5 ? DW_AT_addr_base : DW_AT_GNU_addr_base).number;
+        die_value(root, unit->version >= 5 ? DW_AT_addr_base : DW_AT_GNU_addr_base).number;
     unit->range_lists_base = die_value(root, DW_AT_rnglists_base).number;
     unit->location_lists_base = die_value(root, DW_AT_loclists_base).number;
     unit->low_pc = unit_address(unit, die_value(root, DW_AT_low_pc));

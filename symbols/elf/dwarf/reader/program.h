@@ -30,9 +30,10 @@ typedef struct {
     // A split unit's entries are in another file, and so are its lists, from these offsets on.
     bool is_loaded;
     DwarfFile *split_file;
-    uint64_t split_offset, split_ranges, split_locations;
+    uint64_t split_offset, split_abbreviations, split_ranges, split_locations;
 
     LineTable *lines; // NULL until wanted, as are the rest
+    GArray *outline;
     Scope *scope;
     GHashTable *functions;
 } Unit;

@@ -2,10 +2,11 @@
 
 #include "symbols/elf/dwarf/reader/line_table.h"
 #include "symbols/elf/dwarf/reader/lists.h"
+#include "symbols/elf/dwarf/reader/outline.h"
 #include "symbols/elf/dwarf/reader/range_index.h"
 #include "symbols/elf/names/spelling.h"
 
-enum { DEEPEST_NESTING = 1024 };
+enum { DEEPEST_NESTING = 4096 };
 
 void scope_free(Scope *scope)
 {
@@ -17,7 +18,8 @@ void scope_free(Scope *scope)
 
 Die scope_die(const Unit *unit, const Scope *scope)
 {
-    return die_at(unit_file(unit), scope->offset);
+    return die_at(unit_file(unit),
+                  g_array_index(unit->outline, OutlineEntry, scope->outline_index).offset);
 }
 
 // Tells an entry from all others that the unit can refer to.
@@ -26,113 +28,85 @@ static void *key_of(const Unit *unit, const Die *die)
     return GSIZE_TO_POINTER(die_offset(die) << 1 | (die->file == unit->program->dwz));
 }
 
-static bool add_child(Unit *unit, Scope *parent, const Die *die, unsigned tag)
+static bool add_child(Unit *unit, Scope *parent, uint32_t index)
 {
+    const OutlineEntry *entry = &g_array_index(unit->outline, OutlineEntry, index);
+    g_auto(Die) die = die_at(unit_file(unit), entry->offset);
     guint known = parent->child_ranges->len;
-    uint64_t first_address = index_code_ranges(unit, die, parent->child_ranges, NULL);
+    uint64_t first_address = index_code_ranges(unit, &die, parent->child_ranges, NULL);
     if (first_address == 0)
         return false;
     Scope *scope = g_new(Scope, 1);
-    *scope = (Scope){
-        .parent = parent, .tag = tag, .offset = die_offset(die), .first_address = first_address};
+    *scope = (Scope){.parent = parent,
+                     .depth = parent->depth + 1,
+                     .tag = entry->tag,
+                     .outline_index = index,
+                     .first_address = first_address};
     g_ptr_array_add(parent->children, scope);
     for (guint i = known; i < parent->child_ranges->len; i++)
         g_array_index(parent->child_ranges, IndexedRange, i).owner = scope;
-    if (tag == DW_TAG_subprogram) {
-        g_auto(Die) origin = die_reference(die, DW_AT_abstract_origin);
-        if (origin.handle)
-            g_hash_table_insert(parent->copies, key_of(unit, &origin),
-                                GSIZE_TO_POINTER(first_address));
-    }
+    g_auto(Die) origin = parent->copies ? die_reference(&die, DW_AT_abstract_origin) : (Die){0};
+    if (origin.handle)
+        g_hash_table_insert(parent->copies, key_of(unit, &origin), GSIZE_TO_POINTER(first_address));
     return true;
 }
 
-static bool may_hold_functions(unsigned tag)
+// Every function is a child of the unit, even if it is declared inside another.
+static void add_functions(Unit *unit, Scope *root)
 {
-    return tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block || tag == DW_TAG_class_type ||
-           tag == DW_TAG_structure_type || tag == DW_TAG_union_type ||
-           tag == DW_TAG_enumeration_type || tag == DW_TAG_inlined_subroutine;
-}
-
-// Most functions lie in the unit or a namespace. Types, which are the bulk of the entries, and
-// other functions are searched only `in_depth`, for those that the first search left out.
-static void find_functions(Unit *unit, const Die *parent, bool in_depth, bool is_nested, int depth)
-{
-    for (g_auto(Die) child = die_first_child(parent); child.handle; die_advance(&child)) {
-        unsigned tag = die_tag(&child);
-        bool is_namespace = tag == DW_TAG_namespace || tag == DW_TAG_module;
-        if (tag == DW_TAG_subprogram && is_nested == in_depth)
-            add_child(unit, unit->scope, &child, tag);
-        if (depth < DEEPEST_NESTING && (is_namespace || (in_depth && may_hold_functions(tag))))
-            find_functions(unit, &child, in_depth, is_nested || !is_namespace, depth + 1);
+    for (uint32_t i = 0; i < unit->outline->len; i++) {
+        if (g_array_index(unit->outline, OutlineEntry, i).tag == DW_TAG_subprogram)
+            add_child(unit, root, i);
     }
 }
 
-static void find_blocks(Unit *unit, Scope *scope, const Die *parent, int depth)
+static void add_blocks(Unit *unit, Scope *scope)
 {
-    for (g_auto(Die) child = die_first_child(parent); child.handle; die_advance(&child)) {
-        unsigned tag = die_tag(&child);
-        bool is_block =
-            tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
-        if ((is_block || tag == DW_TAG_inlined_subroutine) &&
-            !add_child(unit, scope, &child, tag) && depth < DEEPEST_NESTING)
-            find_blocks(unit, scope, &child, depth + 1);
-    }
-}
-
-static void begin_children(Scope *scope)
-{
-    scope->children = g_ptr_array_new_with_free_func((GDestroyNotify)scope_free);
-    scope->child_ranges = range_index_new();
-}
-
-static Scope *search_unit(Unit *unit, bool in_depth)
-{
-    if (!unit->scope) {
-        g_auto(Die) root = unit_root(unit);
-        unit->scope = g_new(Scope, 1);
-        *unit->scope = (Scope){.tag = DW_TAG_compile_unit,
-                               .offset = die_offset(&root),
-                               .copies = g_hash_table_new(NULL, NULL)};
-        begin_children(unit->scope);
-        find_functions(unit, &root, false, false, 0);
-        range_index_sort(unit->scope->child_ranges);
-    }
-    if (in_depth && !unit->scope->is_searched_in_depth) {
-        g_auto(Die) root = unit_root(unit);
-        unit->scope->is_searched_in_depth = true;
-        find_functions(unit, &root, true, false, 0);
-        range_index_sort(unit->scope->child_ranges);
-    }
-    return unit->scope;
+    const OutlineEntry *entries = (const OutlineEntry *)unit->outline->data;
+    for (uint32_t i = scope->outline_index + 1; i < entries[scope->outline_index].end;)
+        i = entries[i].tag == DW_TAG_subprogram || add_child(unit, scope, i) ? entries[i].end
+                                                                             : i + 1;
 }
 
 static void read_children(Unit *unit, Scope *scope)
 {
     if (scope->children)
         return;
-    g_auto(Die) die = scope_die(unit, scope);
-    begin_children(scope);
-    find_blocks(unit, scope, &die, 0);
+    scope->children = g_ptr_array_new_with_free_func((GDestroyNotify)scope_free);
+    scope->child_ranges = range_index_new();
+    if (!scope->parent)
+        add_functions(unit, scope);
+    else if (scope->depth < DEEPEST_NESTING)
+        add_blocks(unit, scope);
     range_index_sort(scope->child_ranges);
+}
+
+static Scope *root_scope(Unit *unit)
+{
+    if (!unit->scope) {
+        g_auto(Die) root = unit_root(unit);
+        unit->outline = read_outline(&root, unit->split_abbreviations, &unit->program->problem);
+        unit->scope = g_new(Scope, 1);
+        *unit->scope = (Scope){.tag = DW_TAG_compile_unit, .copies = g_hash_table_new(NULL, NULL)};
+    }
+    return unit->scope;
 }
 
 Scope *unit_scope_at(Unit *unit, uint64_t address)
 {
-    Scope *scope = search_unit(unit, false);
-    if (!range_index_find(scope->child_ranges, address))
-        search_unit(unit, true);
-    for (const IndexedRange *range; (range = range_index_find(scope->child_ranges, address));) {
-        scope = range->owner;
+    for (Scope *scope = root_scope(unit);;) {
         read_children(unit, scope);
+        const IndexedRange *range = range_index_find(scope->child_ranges, address);
+        if (!range)
+            return scope;
+        scope = range->owner;
     }
-    return scope;
 }
 
 void unit_foreach_scope(Unit *unit, void (*visit)(void *data, Unit *unit, Scope *scope), void *data)
 {
     g_autoptr(GPtrArray) pending = g_ptr_array_new();
-    g_ptr_array_add(pending, search_unit(unit, true));
+    g_ptr_array_add(pending, root_scope(unit));
     while (pending->len > 0) {
         Scope *scope = g_ptr_array_steal_index(pending, pending->len - 1);
         read_children(unit, scope);

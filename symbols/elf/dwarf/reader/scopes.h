@@ -13,16 +13,15 @@ typedef struct {
 
 struct Scope {
     Scope *parent;
-    unsigned tag;
-    uint64_t offset;
+    unsigned depth, tag;
+    uint32_t outline_index;
     uint64_t first_address;
     // NULL until the children are read.
     GPtrArray *children;
     GArray *child_ranges;
 
-    // Of a unit: an out-of-line copy's address by the function's entry, and how it was searched.
+    // Of a unit: an out-of-line copy's address by the function's entry.
     GHashTable *copies;
-    bool is_searched_in_depth;
 
     // Of a function or an inlined call, once scope_function() has filled them in.
     const Function *function;
@@ -42,4 +41,5 @@ void unit_foreach_scope(Unit *unit, void (*visit)(void *data, Unit *unit, Scope 
 Scope *scope_function(Unit *unit, Scope *scope);
 // The out-of-line function that it lies in, or NULL.
 Scope *scope_host(Scope *scope);
+// Of any scope but the unit's own.
 Die scope_die(const Unit *unit, const Scope *scope);

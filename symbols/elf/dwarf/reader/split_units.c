@@ -5,18 +5,8 @@
 static uint64_t split_id(const Die *root)
 {
     Value old_id = die_value(root, DW_AT_GNU_dwo_id);
-    Dwarf_Half version, offset_size, address_size, extension_size;
-    Dwarf_Bool is_info, is_split;
-    Dwarf_Sig8 *signature = NULL;
-    Dwarf_Off offset;
-    Dwarf_Unsigned length;
-    if (!old_id.form &&
-        dwarf_cu_header_basics(root->handle, &version, &is_info, &is_split, &offset_size,
-                               &address_size, &extension_size, &signature, &offset, &length,
-                               NULL) == DW_DLV_OK &&
-        signature)
-        memcpy(&old_id.number, signature, sizeof old_id.number);
-    return old_id.number;
+    UnitHeader header;
+    return !old_id.form && die_unit_header(root, &header) ? header.split_id : old_id.number;
 }
 
 static DwarfFile *open_split_file(Program *program, const char *path)
@@ -58,6 +48,7 @@ static void find_lists_in_package(Unit *unit, const Die *root)
     Dwarf_Debug_Fission_Per_CU parts = {0};
     if (dwarf_get_debugfission_for_die(root->handle, &parts, NULL) != DW_DLV_OK)
         return;
+    unit->split_abbreviations = parts.pcu_offset[DW_SECT_ABBREV];
     unit->split_locations = parts.pcu_offset[DW_SECT_LOCLISTS];
     if (unit->version >= 5)
         unit->split_ranges = parts.pcu_offset[DW_SECT_RNGLISTS];
