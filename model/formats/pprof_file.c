@@ -3,7 +3,22 @@
 #include <inttypes.h>
 
 enum { MAX_FIELD_HEAD = 20, ARENA_BLOCK = 256 << 10 };
-enum { SAMPLE_FIELD = 2, EXTENSION_FIELD = 28788, VERSION_FIELD = 1 };
+// The fields of Profile in pprof.proto, and the first of Extension.
+enum {
+    SAMPLE_TYPE_FIELD = 1,
+    SAMPLE_FIELD = 2,
+    MAPPING_FIELD = 3,
+    LOCATION_FIELD = 4,
+    FUNCTION_FIELD = 5,
+    STRING_FIELD = 6,
+    START_FIELD = 9,
+    DURATION_FIELD = 10,
+    PERIOD_TYPE_FIELD = 11,
+    PERIOD_FIELD = 12,
+    DEFAULT_SAMPLE_TYPE_FIELD = 14,
+    EXTENSION_FIELD = 28788,
+    VERSION_FIELD = 1,
+};
 // Small messages grow most when they are unpacked: a location of two bytes takes over fifty.
 #define MAX_UNPACKED_BYTES (UINT64_C(1) << 30)
 
@@ -99,39 +114,17 @@ static bool add_entry(GPtrArray *table, void *entry, GError **error)
     return within_limit(table->len, MAX_INPUT_ENTRIES, "entries in a table", error);
 }
 
-static bool take_table_field(PprofFile *file, Field field, Bytes bytes, GError **error)
+static bool take_string(PprofFile *file, Bytes text, GError **error)
 {
-    arena_empty(&file->scratch);
-    const ProtobufCFieldDescriptor *known = protobuf_c_message_descriptor_get_field(
-        &pprof__profile__descriptor, (unsigned)MIN(field.number, UINT32_MAX));
-    if (!known)
-        return true;
-    bool is_kept = known->type == PROTOBUF_C_TYPE_MESSAGE;
-    const Pprof__Profile *part =
-        unpack(is_kept ? &file->tables : &file->scratch, &pprof__profile__descriptor, bytes, error);
-    if (!part)
-        return false;
+    char *valid = g_utf8_make_valid((const char *)text.data, (gssize)text.size);
+    return add_entry(file->strings, valid, error);
+}
 
-    if (part->n_strings) {
-        ProtobufCBinaryData text = part->strings[0];
-        char *valid = g_utf8_make_valid(text.len ? (char *)text.data : "", (gssize)text.len);
-        return add_entry(file->strings, valid, error);
-    }
-    if (part->n_sample_types)
-        return add_entry(file->sample_types, part->sample_types[0], error);
-    if (part->n_mappings)
-        return add_entry(file->mappings, part->mappings[0], error);
-    if (part->n_locations)
-        return add_entry(file->locations, part->locations[0], error);
-    if (part->n_functions)
-        return add_entry(file->functions, part->functions[0], error);
-    file->period_type = part->period_type ? part->period_type : file->period_type;
-    file->start_unix_ns = MAX(file->start_unix_ns, part->start_unix_ns);
-    file->duration_ns = MAX(file->duration_ns, part->duration_ns);
-    file->period = MAX(file->period, part->period);
-    file->default_sample_type_text =
-        MAX(file->default_sample_type_text, part->default_sample_type_text);
-    return true;
+static bool take_message(PprofFile *file, GPtrArray *table, const ProtobufCMessageDescriptor *type,
+                         Bytes body, GError **error)
+{
+    void *message = unpack(&file->tables, type, body, error);
+    return message && add_entry(table, message, error);
 }
 
 // Comes before anything else is unpacked, since a later version may give that another meaning.
@@ -149,18 +142,46 @@ static bool check_version(Bytes first_part, GError **error)
 
 static bool take_field(PprofFile *file, Field field, Bytes bytes, GError **error)
 {
-    if (field.number == SAMPLE_FIELD) {
+    Bytes body = {bytes.data + field.head, field.body};
+    switch (field.number) {
+    case SAMPLE_FIELD:
         if (!file->is_snapshot)
             g_string_append_len(file->samples, (const char *)bytes.data, (gssize)bytes.size);
         return true;
+    case EXTENSION_FIELD:
+        if (!file->is_snapshot && !check_version(body, error))
+            return false;
+        file->is_snapshot = true;
+        g_string_append_len(file->extensions, (const char *)bytes.data, (gssize)bytes.size);
+        return true;
+    case STRING_FIELD:
+        return take_string(file, body, error);
+    case SAMPLE_TYPE_FIELD:
+        return take_message(file, file->sample_types, &pprof__value_type__descriptor, body, error);
+    case MAPPING_FIELD:
+        return take_message(file, file->mappings, &pprof__mapping__descriptor, body, error);
+    case LOCATION_FIELD:
+        return take_message(file, file->locations, &pprof__location__descriptor, body, error);
+    case FUNCTION_FIELD:
+        return take_message(file, file->functions, &pprof__function__descriptor, body, error);
+    case PERIOD_TYPE_FIELD:
+        file->period_type = unpack(&file->tables, &pprof__value_type__descriptor, body, error);
+        return file->period_type != NULL;
+    case START_FIELD:
+        file->start_unix_ns = field.value;
+        return true;
+    case DURATION_FIELD:
+        file->duration_ns = field.value;
+        return true;
+    case PERIOD_FIELD:
+        file->period = field.value;
+        return true;
+    case DEFAULT_SAMPLE_TYPE_FIELD:
+        file->default_sample_type_text = field.value;
+        return true;
+    default:
+        return true;
     }
-    if (field.number != EXTENSION_FIELD)
-        return take_table_field(file, field, bytes, error);
-    if (!file->is_snapshot && !check_version((Bytes){bytes.data + field.head, field.body}, error))
-        return false;
-    file->is_snapshot = true;
-    g_string_append_len(file->extensions, (const char *)bytes.data, (gssize)bytes.size);
-    return true;
 }
 
 static bool read_fields(PprofFile *file, Input *input, GError **error)

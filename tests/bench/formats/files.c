@@ -1,65 +1,13 @@
 // Times loading, saving, every report, diff and merge, beside go tool pprof.
+#include "tests/support/bench.h"
 #include "tests/support/synthetic.h"
 #include "tests/unit/formats/profiles.h"
 
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { STACKS = 100000, FUNCTIONS = 20000, BATCH = 1000 };
-
-typedef struct {
-    double seconds, cpu_seconds, megabytes;
-} Cost;
-
-static double seconds_of(struct timeval time)
-{
-    return (double)time.tv_sec + (double)time.tv_usec / 1e6;
-}
-
-static Cost run_once(const char *command)
-{
-    g_autofree char *script = g_strdup_printf("exec %s > /dev/null", command);
-    gint64 start_us = g_get_monotonic_time();
-    pid_t child = fork();
-    if (child == 0) {
-        execl("/bin/sh", "sh", "-c", script, NULL);
-        _exit(EXIT_FAILURE);
-    }
-    int status = 0;
-    struct rusage usage;
-    if (wait4(child, &status, 0, &usage) != child || status != 0)
-        g_error("failed: %s", command);
-    return (Cost){.seconds = (double)(g_get_monotonic_time() - start_us) / 1e6,
-                  .cpu_seconds = seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime),
-                  .megabytes = (double)usage.ru_maxrss / 1024};
-}
-
-// The best of three runs.
-static Cost measure(const char *program, const char *arguments)
-{
-    g_autofree char *command = g_strjoin(" ", program, arguments, NULL);
-    Cost best = run_once(command);
-    for (int i = 0; i < 2; i++) {
-        Cost cost = run_once(command);
-        best.seconds = MIN(best.seconds, cost.seconds);
-        best.cpu_seconds = MIN(best.cpu_seconds, cost.cpu_seconds);
-    }
-    g_autofree char *name = g_path_get_basename(program);
-    printf("%7.0f ms %7.0f ms CPU %6.0f MB  %s %s\n", best.seconds * 1e3, best.cpu_seconds * 1e3,
-           best.megabytes, name, arguments);
-    fflush(stdout);
-    return best;
-}
-
-static void print_ratio(const char *what, double ratio, double cpu_ratio, double target)
-{
-    printf("    %s: %.3f", what, ratio);
-    if (cpu_ratio > 0)
-        printf(" (CPU %.3f)", cpu_ratio);
-    printf(", target at most %g: %s\n", target, ratio <= target ? "met" : "MISSED");
-}
+enum { STACKS = 100000, FUNCTIONS = 20000, BATCH = 1000, RUNS = 3 };
 
 static void note_stack(void *stacks, const Fact *fact)
 {
@@ -76,6 +24,7 @@ static guint count_distinct_stacks(Profile *profile)
 // In a child, since a program's peak memory includes that of the process that started it.
 static void make_input(const char *path, uint32_t seed, uint32_t stacks)
 {
+    fflush(stdout);
     pid_t child = fork();
     if (child == 0) {
         Profile *profile = profile_new();
@@ -95,17 +44,18 @@ static void make_input(const char *path, uint32_t seed, uint32_t stacks)
 
 static void compare_reports(const char *pprof, const char *file)
 {
-    g_autofree char *tenfold_file = g_strconcat("10x-", file, NULL);
-    Cost ours = measure("ptop report", file), tenfold = measure("ptop report", tenfold_file);
-    print_ratio("time for ten times the input", tenfold.seconds / ours.seconds,
-                tenfold.cpu_seconds / ours.cpu_seconds, 13);
-    if (!pprof)
+    Cost ours = bench_run_median(RUNS, "ptop report %s", file);
+    Cost tenfold = bench_run_median(RUNS, "ptop report 10x-%s", file);
+    bench_at_most("time for ten times the input", tenfold.seconds / ours.seconds, 13, "x");
+    bench_at_most("CPU for ten times the input", tenfold.cpu_seconds / ours.cpu_seconds, 13, "x");
+    if (!pprof) {
+        bench_figure("time", ours.seconds, "s");
         return;
-    g_autofree char *arguments = g_strconcat("-top -symbolize=none ", file, NULL);
-    Cost theirs = measure(pprof, arguments);
-    print_ratio("time against pprof", ours.seconds / theirs.seconds,
-                ours.cpu_seconds / theirs.cpu_seconds, 0.2);
-    print_ratio("memory against pprof", ours.megabytes / theirs.megabytes, 0, 0.25);
+    }
+    Cost theirs = bench_run_median(RUNS, "'%s' -top -symbolize=none %s", pprof, file);
+    bench_ratio("time", ours.seconds, "pprof -top", theirs.seconds, "s", 0.2);
+    bench_ratio("CPU", ours.cpu_seconds, "pprof -top", theirs.cpu_seconds, "s", 0);
+    bench_ratio("peak memory", ours.peak_mb, "pprof -top", theirs.peak_mb, "MB", 0.25);
 }
 
 static void time_everything_else(void)
@@ -126,12 +76,12 @@ static void time_everything_else(void)
         "report snapshot -o saved.folded",
         "report saved.folded",
         "report snapshot other",
-        "report snapshot snapshot snapshot snapshot snapshot snapshot snapshot snapshot",
+        "report snapshot{,,,,,,,}",
         "diff snapshot other",
         "diff snapshot other --format svg",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        measure("ptop", commands[i]);
+        bench_figure(commands[i], bench_run_median(RUNS, "ptop %s", commands[i]).seconds, "s");
 }
 
 int main(void)
@@ -143,17 +93,17 @@ int main(void)
     make_input("10x-snapshot", 1, 10 * STACKS);
 
     // The tool itself, without the time that the go command takes to find it.
-    g_autofree char *pprof =
-        have_program("go") ? g_strchomp(shell_output("go tool -n pprof")) : NULL;
+    g_autofree char *pprof = bench_have("go") ? g_strchomp(shell_output("go tool -n pprof")) : NULL;
+    bench_heading("ptop report on a snapshot of 100,000 distinct stacks");
     compare_reports(pprof, "snapshot");
     if (pprof) {
         g_free(shell_output("for p in '' 10x-; do '%s' -proto -symbolize=none ${p}snapshot "
                             "> ${p}foreign; done",
                             pprof));
+        bench_heading("The same as plain pprof, saved by go tool pprof");
         compare_reports(pprof, "foreign");
-    } else {
-        puts("go is not installed: no comparison with pprof, and no pprof file from it");
     }
+    bench_heading("Other reports, saving, merging and comparing, load included");
     time_everything_else();
     return EXIT_SUCCESS;
 }
