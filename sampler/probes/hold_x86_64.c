@@ -4,6 +4,7 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <signal.h>
 #include <stdint.h>
 #include <sys/ptrace.h>
 #include <sys/user.h>
@@ -12,7 +13,7 @@
 
 enum { INT3 = 0xcc };
 
-bool hold_begin(pid_t pid, GError **error)
+static bool seize(pid_t pid, GError **error)
 {
     // A command that outlived ptop with the breakpoint in it would only crash.
     return ptrace(PTRACE_SEIZE, pid, NULL, (void *)(PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL)) == 0 ||
@@ -59,7 +60,7 @@ static bool undo_if_reached(pid_t pid, const Patch *patch)
            ptrace(PTRACE_SETREGS, pid, NULL, &registers) == 0;
 }
 
-bool hold_at_entry(pid_t pid, GError **error)
+static bool run_to_entry(pid_t pid, GError **error)
 {
     Patch patch = {0};
     for (siginfo_t stop;
@@ -78,7 +79,35 @@ bool hold_at_entry(pid_t pid, GError **error)
                         "the command ended before its probes could be armed");
 }
 
-void hold_end(pid_t pid)
+static gpointer release(gpointer target)
 {
-    ptrace(PTRACE_DETACH, pid, NULL, NULL);
+    GError *error = NULL;
+    target_release(target, &error);
+    return error;
+}
+
+bool hold_at_entry(Target *target, GError **error)
+{
+    pid_t pid = target_pid(target);
+    if (!seize(pid, error))
+        return false;
+    // Releasing waits for the exec, and a signal may stop the command for this thread before that.
+    GThread *releaser = g_thread_new("ptop-release", release, target);
+    g_autoptr(GError) not_held = NULL;
+    run_to_entry(pid, &not_held);
+    GError *not_started = g_thread_join(releaser);
+    if (!not_started && !not_held)
+        return true;
+    if (!not_started)
+        hold_end(target, false);
+    g_propagate_error(error, not_started ? not_started : g_steal_pointer(&not_held));
+    return false;
+}
+
+void hold_end(const Target *target, bool run_on)
+{
+    if (run_on)
+        ptrace(PTRACE_DETACH, target_pid(target), NULL, NULL);
+    else
+        kill(target_pid(target), SIGKILL);
 }

@@ -4,6 +4,7 @@
 #include "sampler/monitor.h"
 #include "sampler/probes/board.h"
 #include "sampler/probes/budget.h"
+#include "sampler/probes/hold.h"
 #include "sampler/probes/workshop.h"
 #include "sampler/scheduling.h"
 
@@ -20,12 +21,13 @@ enum {
 struct Prober {
     ProberSetup setup;
     ProbePlan *own_plan;
-    // The armer's own; set before the board is.
+    // Set once, before the first probe.
     Tracefs *tracefs;
     RingSet *rings;
+    GThread *reader, *closer;
 
     Monitor monitor; // guards the rest
-    GThread *armer, *reader, *closer;
+    GThread *armer;
     LineResolver *resolver;
     Board *board; // NULL until the first probe
     Budget budget;
@@ -126,8 +128,10 @@ static bool prepare_board(Prober *prober, GError **error)
 {
     if (prober->board)
         return true;
-    if (!prober->tracefs)
+    if (!prober->closer) {
         prober->tracefs = tracefs_open();
+        prober->closer = g_thread_new("ptop-closer", run_closer, prober);
+    }
     const ProberSetup *own = &prober->setup;
     BoardSetup setup = {.pid = own->pid,
                         .children = own->children,
@@ -137,12 +141,13 @@ static bool prepare_board(Prober *prober, GError **error)
                         .probes = own->probes,
                         .retire = retire,
                         .retire_data = prober};
-    if (!calibrate_and_retire(prober, &setup.costs, error))
+    if (calibrate_and_retire(prober, &setup.costs, error))
+        setup.rings = prober->rings =
+            ring_set_new((size_t)MIN(LARGEST_RING, ALL_RINGS / get_nprocs()), error);
+    if (!prober->rings) {
+        g_prefix_error(error, "cannot probe: ");
         return false;
-    setup.rings = prober->rings =
-        ring_set_new((size_t)MIN(LARGEST_RING, ALL_RINGS / get_nprocs()), error);
-    if (!prober->rings)
-        return false;
+    }
     MONITOR_HOLD(&prober->monitor);
     prober->board = board_new(&setup);
     prober->reader = g_thread_new("ptop-hits", run_reader, prober);
@@ -209,10 +214,8 @@ static bool serve(Prober *prober, const GPtrArray *requests, GError **error)
 {
     if (!requests->len)
         return true;
-    if (!prepare_board(prober, error)) {
-        g_prefix_error(error, "cannot probe: ");
+    if (!prepare_board(prober, error))
         return false;
-    }
     g_autoptr(Locator) locator =
         locator_new(prober->setup.modules, prober->resolver, prober->setup.pid, error);
     Workshop workshop = {.locator = locator,
@@ -278,7 +281,6 @@ static void wake_armer(Prober *prober)
     if (!prober->armer) {
         prober->resolver = line_resolver_new();
         prober->armer = g_thread_new("ptop-armer", run_armer, prober);
-        prober->closer = g_thread_new("ptop-closer", run_closer, prober);
     }
     monitor_wake(&prober->monitor);
 }
@@ -323,10 +325,8 @@ void prober_free(Prober *prober)
     g_free(prober);
 }
 
-bool prober_follow_plan(Prober *prober, GError **error)
+static bool have_plan_served(Prober *prober, GError **error)
 {
-    if (!prober->setup.plan->requests->len)
-        return true;
     MONITOR_HOLD(&prober->monitor);
     prober->plan_wanted = true;
     wake_armer(prober);
@@ -335,6 +335,19 @@ bool prober_follow_plan(Prober *prober, GError **error)
         return true;
     g_propagate_error(error, g_steal_pointer(&prober->plan_error));
     return false;
+}
+
+bool prober_follow_plan(Prober *prober, Target *target, GError **error)
+{
+    if (!prober->setup.plan->requests->len)
+        return !target_is_held(target) || target_release(target, error);
+    if (!target_is_held(target))
+        return have_plan_served(prober, error);
+    if (!prepare_board(prober, error) || !hold_at_entry(target, error))
+        return false;
+    bool served = have_plan_served(prober, error);
+    hold_end(target, served);
+    return served;
 }
 
 void prober_add(Prober *prober, ProbeRequest *request)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "sampler/probes/request.h"
-#include "symbols/module.h"
+#include "sampler/target.h"
 
 typedef struct Prober Prober;
 
@@ -26,8 +26,9 @@ Prober *prober_new(const ProberSetup *setup);
 void prober_free(Prober *prober);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Prober, prober_free)
 
-// Adds the plan's probes, and returns when they are armed, or if the prober is stopped, ready.
-bool prober_follow_plan(Prober *prober, GError **error);
+// The first call. Adds the plan's probes, and returns when they are armed, or if the prober is
+// stopped, ready. A held command is released, but runs none of its own code until then.
+bool prober_follow_plan(Prober *prober, Target *target, GError **error);
 // Takes over a request and returns at once. A refusal comes as a notice.
 void prober_add(Prober *prober, ProbeRequest *request);
 // Whether requests are still being looked up or armed.
