@@ -5,7 +5,7 @@
 
 GArray *query_counters(Query *query)
 {
-    g_autoptr(GMutexLocker) locker = query_enter(query);
+    query_settle(query);
     GArray *ids = g_array_new(false, false, sizeof(CounterId));
     g_array_set_size(ids, query->catalog.sums->len);
     uint32_t count = 0;
@@ -15,11 +15,9 @@ GArray *query_counters(Query *query)
     return g_array_set_size(ids, count);
 }
 
-// Tables call this for every row, and it reads nothing of the profile, so it mostly takes no lock.
 const Counter *query_counter(Query *query, CounterId id)
 {
-    if (query->stale != STALE_NOTHING)
-        g_mutex_locker_free(query_enter(query));
+    query_settle(query);
     return catalog_describe(&query->catalog, id);
 }
 

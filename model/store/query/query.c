@@ -133,9 +133,15 @@ static uint64_t window_ns(const Query *query)
     return to_ns - MIN(from_ns, to_ns);
 }
 
+void query_settle(Query *query)
+{
+    if (query->stale != STALE_NOTHING)
+        g_mutex_locker_free(query_enter(query));
+}
+
 const Summary *query_summary(Query *query)
 {
-    g_autoptr(GMutexLocker) locker = query_enter(query);
+query_settle(query);
     Summary *summary = &query->summary;
     summary->unfiltered = query->rules->given.wall ? query->wall : summary->cpu;
     summary->span_ns = window_ns(query);

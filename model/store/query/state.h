@@ -1,4 +1,4 @@
-// The inside of a query. Each function declared here wants the profile's lock held.
+// The inside of a query. Apart from the first two, these functions want the profile's lock held.
 //
 // Every answer is a sum over facts. So a refresh adds the new facts, and when a name or a thread's
 // standing changes, it takes out the facts that this touches and adds them again.
@@ -132,6 +132,9 @@ struct Query {
 
 // Takes the lock and brings the query's own state up to date. Freeing the locker unlocks.
 GMutexLocker *query_enter(Query *query);
+// The same without keeping the lock, or mostly even taking it, for answers that read nothing of
+// the profile. Tables ask these for every row.
+void query_settle(Query *query);
 
 // refresh.c
 
