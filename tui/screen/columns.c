@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 Row counter_row(const Counter *counter)
 {
@@ -110,7 +111,9 @@ void draw_name(Pen *pen, const Row *row, View *view)
 
 void draw_module(Pen *pen, const Row *row, G_GNUC_UNUSED View *view)
 {
-    pen_text(pen, STYLE_DIM, row->detail ? row->detail : "");
+    const char *module = row->detail ? row->detail : "", *ending = strstr(module, ".so");
+    bool shortened = ending && text_width(module) > pen_room(pen);
+    pen_format(pen, STYLE_DIM, "%.*s", shortened ? (int)(ending - module) : -1, module);
 }
 
 static void draw_self_percent(Pen *pen, const Row *row, View *view)

@@ -2,11 +2,12 @@
 #include "tui/commands.h"
 
 #include "tui/files/files.h"
+#include "tui/reports/comparison.h"
 #include "tui/screen/loop.h"
 #include "tui/signals.h"
 #include "tui/text.h"
 
-#include <string.h>
+#include <stdlib.h>
 
 static bool load_baseline(const Options *options, Profile **baseline, GError **error)
 {
@@ -21,13 +22,8 @@ static bool compare_with(Screen *screen, Profile **baseline, GError **error)
 {
     if (!*baseline)
         return true;
-    const char *unit = lens_summary(screen->lens)->info.unit;
-    if (strcmp(profile_info(*baseline)->unit, unit) != 0) {
-        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
-                    "cannot compare with %s: it measures %s, not %s", screen->options->baseline,
-                    profile_info(*baseline)->unit, unit);
+    if (!comparison_check(profile_info(*baseline), &lens_summary(screen->lens)->info, error))
         return false;
-    }
     g_autofree char *name = g_path_get_basename(screen->options->baseline);
     lens_set_baseline(screen->lens, baseline_new(g_steal_pointer(baseline), name, 0, 0));
     return true;
@@ -85,8 +81,10 @@ static bool watch(Screen *screen, Console *console, int signal_fd, GError **erro
     if (screen->lens)
         sampler_stop(session_sampler(screen->session), NULL);
     g_autoptr(Profile) last = screen_last_profile(screen);
+    bool kept = !last || keep_profile(last, error);
+    session_finish_saves(screen->session);
     print_missed_notices(screen);
-    return !last || keep_profile(last, error);
+    return kept;
 }
 
 int command_watch(const Options *options, GError **error)

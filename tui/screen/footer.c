@@ -170,8 +170,10 @@ void screen_describe_counter(Screen *screen, Pen *pen, CounterId id)
     pen_text(pen, STYLE_DIM, location);
 }
 
-static void draw_selection(Screen *screen, View *view, Pen pen)
+void screen_draw_selection(Screen *screen, Box line)
 {
+    View *view = screen_view(screen);
+    Pen pen = pen_at(screen->theme, line, 0);
     pen_take(&pen, 1);
     if (view->type->describe)
         view->type->describe(view, &pen);
@@ -203,7 +205,7 @@ static Pen take_line(const Screen *screen, Box *box)
     return pen_at(screen->theme, box_take_bottom(box, 1), 0);
 }
 
-void screen_draw_footer(Screen *screen, Box *box)
+Box screen_draw_footer(Screen *screen, Box *box)
 {
     View *view = screen_view(screen);
     int height = box->y + box->height;
@@ -219,6 +221,5 @@ void screen_draw_footer(Screen *screen, Box *box)
     if (height >= HEIGHT_FOR_SELECTION && !view->type->own_content)
         draw_advice(screen, box);
     draw_messages(screen, box);
-    if (height >= HEIGHT_FOR_SELECTION)
-        draw_selection(screen, view, take_line(screen, box));
+    return box_take_bottom(box, height >= HEIGHT_FOR_SELECTION);
 }

@@ -159,7 +159,7 @@ static void draw_timeline(Screen *screen, Pen pen)
 static void draw_tabs(Screen *screen, Pen pen)
 {
     if (screen->lens->filter.wall)
-        pen_right(&pen, STYLE_BADGE, " wall ");
+        pen_right(&pen, STYLE_BADGE, " wall-clock ");
     int needed = 0;
     for (Action tab = 0; (int)tab < TAB_COUNT; tab++)
         needed += text_width(action_info(tab)->hint) + text_width(" 1  ");

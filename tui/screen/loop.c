@@ -24,13 +24,14 @@ static void draw(Loop *loop)
     Box box = console_begin_frame(loop->console);
     g_array_set_size(screen->buttons, 0);
     screen_draw_header(screen, &box);
-    screen_draw_footer(screen, &box);
+    Box selection = screen_draw_footer(screen, &box);
     View *view = screen_view(screen);
     if (view->type->title && box.height > 2) {
         Pen pen = pen_at(screen->theme, box_take_top(&box, 1), 0);
         pen_format(&pen, STYLE_STRONG, " %s", view->type->title);
     }
     view_draw(view, box);
+    screen_draw_selection(screen, selection);
     console_end_frame(loop->console);
     screen->dirty = screen->lens && lens_end_frame(screen->lens);
 }

@@ -28,6 +28,7 @@ tui_sources += files(
   'views/output.c',
   'views/picker.c',
   'views/source.c',
+  'views/thread_columns.c',
   'views/threads.c',
   'views/tree.c',
   'widgets/console.c',

@@ -115,7 +115,9 @@ void screen_save(Screen *screen, const char *path);
 // header.c and footer.c. Each cuts its lines off the box.
 
 void screen_draw_header(Screen *screen, Box *box);
-void screen_draw_footer(Screen *screen, Box *box);
+// Returns the line about the selection, which is drawn after the view.
+Box screen_draw_footer(Screen *screen, Box *box);
+void screen_draw_selection(Screen *screen, Box line);
 // Draws an action's key and a label, which a click then acts on.
 void screen_draw_hint(Screen *screen, Pen *pen, Action action, const char *label);
 // Makes what `pen` wrote since column `start` act on a click.

@@ -7,7 +7,7 @@ View *view_new(const ViewType *type, Screen *screen)
     View *view = g_malloc0(type->size);
     *view = (View){.type = type, .screen = screen, .stale = true};
     if (type->columns)
-        view->table = table_create(view, type->columns, type->sort);
+        view->table = table_new(view, type->columns, type->sort);
     if (type->init)
         type->init(view);
     return view;
@@ -17,7 +17,7 @@ void view_free(View *view)
 {
     if (view->type->clear)
         view->type->clear(view);
-    g_clear_pointer(&view->table, table_destroy);
+    g_clear_pointer(&view->table, table_free);
     g_free(view->search);
     g_free(view);
 }

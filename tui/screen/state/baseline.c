@@ -1,5 +1,7 @@
 #include "tui/screen/state/baseline.h"
 
+#include "tui/reports/comparison.h"
+
 // In `matches`; NO_ID there means that the baseline has no such counter.
 #define NOT_LOOKED_UP (NO_ID - 1)
 
@@ -112,7 +114,7 @@ void baseline_rescale(Baseline *baseline, const Summary *now, bool whole_run)
 {
     const Summary *then = query_summary(baseline->query);
     bool whole_runs = whole_run && then->info.whole_run && !baseline->from_ns && !baseline->to_ns;
-    baseline->per_second = !whole_runs && now->info.wall_ns && then->span_ns;
+    baseline->per_second = comparison_is_per_second(then, now, whole_runs);
     baseline->scale = baseline->per_second ? (double)now->span_ns / (double)then->span_ns : 1;
 }
 

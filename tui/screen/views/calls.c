@@ -7,7 +7,7 @@
 
 typedef enum { CALLERS, CENTRE, CALLEES, PANE_COUNT } Pane;
 
-enum { LONGEST_CRUMB = 24 };
+enum { LONGEST_CRUMB = 24, HEIGHT_FOR_GAPS = 13 };
 
 typedef struct {
     View view;
@@ -63,9 +63,10 @@ static void init(View *view)
     calls->trail = g_array_new(FALSE, FALSE, sizeof(CounterId));
     calls->pane = CENTRE;
     for (Pane pane = 0; pane < PANE_COUNT; pane++)
-        calls->panes[pane] = table_create(view, columns, pane == CENTRE ? NULL : &share_column);
+        calls->panes[pane] = table_new(view, columns, pane == CENTRE ? NULL : &share_column);
     // The heaviest caller and the heaviest callee are both one step from the middle.
     calls->panes[CALLERS]->upside_down = true;
+    calls->panes[CENTRE]->untitled = true;
     table_set_title(calls->panes[CALLERS], &function_column, "CALLERS");
     table_set_title(calls->panes[CALLEES], &function_column, "CALLEES");
 }
@@ -74,7 +75,7 @@ static void clear(View *view)
 {
     Calls *calls = (Calls *)view;
     for (Pane pane = 0; pane < PANE_COUNT; pane++)
-        table_destroy(calls->panes[pane]);
+        table_free(calls->panes[pane]);
     g_array_unref(calls->trail);
 }
 
@@ -156,7 +157,7 @@ static void load_centre(Calls *calls)
     row.weight = counter->total.weight;
     row.before = lens_before(lens, counter->id, false);
     table_add(calls->panes[CENTRE], &row);
-    table_set_title(calls->panes[CENTRE], &function_column, grouping_title(lens));
+
     if (counter->self.weight)
         table_add(calls->panes[CALLEES], &(Row){.id = SELF_ROW,
                                                 .name = "(self)",
@@ -234,13 +235,14 @@ static void draw(View *view, Box box)
     }
     draw_breadcrumb(calls, pen_at(view->screen->theme, box_take_top(&box, box.height > 6), 0));
     // Each side has half of the room, and what the other does not need.
-    int room = box.height - 2;
+    int gap = box.height >= HEIGHT_FOR_GAPS, room = box.height - 1 - 2 * gap;
     int callers = MAX(table_count(calls->panes[CALLERS]), 1) + 1;
     int callees = table_count(calls->panes[CALLEES]) + 1;
-    int heights[] = {MIN(callers, MAX(room / 2, room - callees)), 2, box.height};
+    int heights[] = {MIN(callers, MAX(room / 2, room - callees)), 1, box.height};
     for (Pane pane = 0; pane < PANE_COUNT; pane++) {
         calls->panes[pane]->unfocused = pane != calls->pane;
         table_draw(calls->panes[pane], view->screen->theme, box_take_top(&box, heights[pane]));
+        box_take_top(&box, gap);
     }
 }
 

@@ -1,201 +1,16 @@
 // Threads: the time of each thread and pool, and the choice of threads that filters every view.
-#include "tui/screen/columns.h"
+#include "tui/screen/views/threads.h"
 
 #include <string.h>
 
 // A pool's row has the id of its name; a thread's has its tid.
 #define POOL_ROW (UINT64_C(1) << 32)
 
-// What a row stands for: one thread, or several that lie side by side in the list.
-typedef struct {
-    const ThreadTally *first;
-    guint count;
-    ThreadTally sum;
-    uint64_t *history; // NULL until it is drawn
-    size_t history_length;
-} Crew;
-
-typedef struct {
-    View view;
-    GArray *threads; // of ThreadTally, pool by pool
-    GPtrArray *crews;
-    GStringChunk *labels;
-    GHashTable *pool_ids, *toggled_pools; // ids by name, and those opened or closed
-    GHashTable *chosen;                   // tids
-    bool by_process, many_processes;
-} Threads;
-
 static void crew_free(gpointer crew)
 {
     g_free(((Crew *)crew)->history);
     g_free(crew);
 }
-
-static const ThreadTally *sum_of(const Row *row)
-{
-    return &((const Crew *)row->item)->sum;
-}
-
-static guint count_chosen(const Threads *threads, const Crew *crew)
-{
-    guint chosen = 0;
-    for (guint i = 0; i < crew->count; i++)
-        chosen +=
-            (guint)g_hash_table_contains(threads->chosen, GINT_TO_POINTER(crew->first[i].info.tid));
-    return chosen;
-}
-
-static void draw_mark(Pen *pen, const Row *row, View *view)
-{
-    const Crew *crew = row->item;
-    guint chosen = count_chosen((Threads *)view, crew);
-    pen_text(pen, STYLE_WARNING, chosen == crew->count ? "✓" : chosen ? "–" : "");
-}
-
-// Of one CPU, as in top.
-static void draw_cpu(Pen *pen, const Row *row, View *view)
-{
-    uint64_t span_ns = lens_summary(view->screen->lens)->span_ns;
-    if (span_ns)
-        draw_percent(pen, sum_of(row)->cpu_ns, span_ns);
-}
-
-static void draw_running(Pen *pen, const Row *row, View *view)
-{
-    draw_weight(pen, view, sum_of(row)->running_ns);
-}
-
-static void draw_runnable(Pen *pen, const Row *row, View *view)
-{
-    draw_weight(pen, view, sum_of(row)->runnable_ns);
-}
-
-static void draw_blocked(Pen *pen, const Row *row, View *view)
-{
-    draw_weight(pen, view, sum_of(row)->blocked_ns);
-}
-
-static void draw_history(Pen *pen, const Row *row, View *view)
-{
-    const Lens *lens = view->screen->lens;
-    Crew *crew = (Crew *)row->item;
-    size_t length = (size_t)pen_room(pen);
-    if (crew->history_length != length) {
-        g_autofree uint64_t *one = g_new(uint64_t, length);
-        g_free(crew->history);
-        crew->history = g_new0(uint64_t, length);
-        crew->history_length = length;
-        for (guint i = 0; i < crew->count; i++) {
-            query_timeline(lens->query, crew->first[i].id, one, length);
-            for (size_t j = 0; j < length; j++)
-                crew->history[j] += one[j];
-        }
-    }
-    // Full height is one whole CPU, or more for a pool that used more.
-    uint64_t peak = lens_summary(lens)->info.wall_ns / length;
-    for (size_t i = 0; i < length; i++)
-        peak = MAX(peak, crew->history[i]);
-    pen_graph(pen, STYLE_ACCENT, crew->history, length, peak);
-}
-
-static void draw_tid(Pen *pen, const Row *row, G_GNUC_UNUSED View *view)
-{
-    if (row->fold == FOLD_LEAF && sum_of(row)->info.tid > 0)
-        pen_right(pen, STYLE_DIM, "%d", sum_of(row)->info.tid);
-}
-
-static void draw_thread(Pen *pen, const Row *row, G_GNUC_UNUSED View *view)
-{
-    const Crew *crew = row->item;
-    draw_fold(pen, row, (int)row->depth * 2);
-    pen_text(pen, STYLE_PLAIN, row->name);
-    if (crew->count > 1)
-        pen_format(pen, STYLE_DIM, " (%u)", crew->count);
-    if (crew->sum.idle)
-        pen_text(pen, STYLE_DIM, " idle");
-}
-
-static double row_cpu(const Row *row)
-{
-    return (double)sum_of(row)->cpu_ns;
-}
-
-static double row_running(const Row *row)
-{
-    return (double)sum_of(row)->running_ns;
-}
-
-static double row_runnable(const Row *row)
-{
-    return (double)sum_of(row)->runnable_ns;
-}
-
-static double row_blocked(const Row *row)
-{
-    return (double)sum_of(row)->blocked_ns;
-}
-
-static double row_tid(const Row *row)
-{
-    return -sum_of(row)->info.tid;
-}
-
-static bool has_timeline(const View *view)
-{
-    return lens_summary(view->screen->lens)->info.wall_ns > 0;
-}
-
-static bool has_waiting(const View *view)
-{
-    return lens_summary(view->screen->lens)->info.has_waiting;
-}
-
-static bool has_processes(const View *view)
-{
-    const Threads *threads = (const Threads *)view;
-    return threads->many_processes && !threads->by_process;
-}
-
-static const Column mark_column = {"", 1, .draw = draw_mark};
-static const Column thread_column = {
-    "THREAD", 20, .grow = 1, .most = 32, .left = true, .draw = draw_thread, .text = row_name};
-static const Column tid_column = {"TID", 7, .drop = 3, .draw = draw_tid, .number = row_tid};
-static const Column cpu_column = {"CPU%", 6, .draw = draw_cpu, .number = row_cpu,
-                                  .applies = has_timeline};
-static const Column time_column = {"TIME", 8, .drop = 7, .draw = draw_total, .number = row_weight};
-static const Column running_column = {
-    "RUNNING", 8, .drop = 1, .draw = draw_running, .number = row_running, .applies = has_waiting};
-static const Column runnable_column = {"RUNNABLE",
-                                       8,
-                                       .drop = 1,
-                                       .draw = draw_runnable,
-                                       .number = row_runnable,
-                                       .applies = has_waiting};
-static const Column blocked_column = {
-    "BLOCKED", 8, .drop = 1, .draw = draw_blocked, .number = row_blocked, .applies = has_waiting};
-static const Column history_column = {"HISTORY",
-                                      10,
-                                      .grow = 2,
-                                      .most = 80,
-                                      .drop = 2,
-                                      .left = true,
-                                      .draw = draw_history,
-                                      .applies = has_timeline};
-static const Column process_column = {
-    "PROCESS", 15, .drop = 4, .left = true, .draw = draw_module, .applies = has_processes};
-static const Column *const columns[] = {&mark_column,
-                                        &thread_column,
-                                        &tid_column,
-                                        &cpu_column,
-                                        &time_column,
-                                        &change_column,
-                                        &change_percent_column,
-                                        &running_column,
-                                        &runnable_column,
-                                        &blocked_column,
-                                        &history_column,
-                                        &process_column,
-                                        NULL};
 
 static void init(View *view)
 {
@@ -205,6 +20,8 @@ static void init(View *view)
     threads->pool_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     threads->toggled_pools = g_hash_table_new(NULL, NULL);
     threads->chosen = g_hash_table_new(NULL, NULL);
+    threads->wait_of = g_hash_table_new(NULL, NULL);
+    threads->futex_crowds = g_hash_table_new(g_int64_hash, g_int64_equal);
 }
 
 static void clear(View *view)
@@ -216,6 +33,10 @@ static void clear(View *view)
     g_hash_table_unref(threads->pool_ids);
     g_hash_table_unref(threads->toggled_pools);
     g_hash_table_unref(threads->chosen);
+    g_hash_table_unref(threads->wait_of);
+    g_hash_table_unref(threads->futex_crowds);
+    g_clear_pointer(&threads->waits, g_array_unref);
+    g_clear_pointer(&threads->cpu, query_free);
 }
 
 // "worker-12" and "worker-3" are both of the pool "worker-".
@@ -239,6 +60,11 @@ static int compare_pools(gconstpointer first, gconstpointer second, gpointer dat
     return order ? order : strncmp(a->name, b->name, (size_t)length);
 }
 
+static bool is_chosen(const Threads *threads, const ThreadTally *thread)
+{
+    return g_hash_table_contains(threads->chosen, GINT_TO_POINTER(thread->info.tid));
+}
+
 static Crew *add_crew(Threads *threads, const ThreadTally *first, guint count)
 {
     Crew *crew = g_new(Crew, 1);
@@ -251,6 +77,8 @@ static Crew *add_crew(Threads *threads, const ThreadTally *first, guint count)
         crew->sum.blocked_ns += thread->blocked_ns;
         crew->sum.idle &= thread->idle;
     }
+    for (guint i = 0; i < count; i++)
+        crew->chosen += is_chosen(threads, &first[i]);
     g_ptr_array_add(threads->crews, crew);
     return crew;
 }
@@ -322,7 +150,8 @@ static void add_pool(Threads *threads, const ThreadTally *first, guint count, co
 static void list_threads(Threads *threads)
 {
     const Lens *lens = threads->view.screen->lens;
-    bool hide_idle = lens_summary(lens)->idle_threads > 0;
+    bool hide_idle = lens_summary(lens)->idle_threads > 0 ||
+                     (lens->filter.wall && !lens->filter.keep_idle && lens->tids->len);
     g_autoptr(GArray) all = query_threads(lens->query);
     g_clear_pointer(&threads->threads, g_array_unref);
     threads->threads = g_array_sized_new(FALSE, FALSE, sizeof(ThreadTally), all->len);
@@ -330,10 +159,39 @@ static void list_threads(Threads *threads)
     for (guint i = 0; i < all->len; i++) {
         const ThreadTally *thread = &g_array_index(all, ThreadTally, i);
         threads->many_processes |= thread->info.pid != g_array_index(all, ThreadTally, 0).info.pid;
-        if (!(hide_idle && thread->idle))
+        if (!hide_idle || !thread->idle || is_chosen(threads, thread))
             g_array_append_vals(threads->threads, thread, 1);
     }
     g_array_sort_with_data(threads->threads, compare_pools, threads);
+}
+
+static void list_waits(Threads *threads)
+{
+    const Screen *screen = threads->view.screen;
+    g_hash_table_remove_all(threads->wait_of);
+    g_hash_table_remove_all(threads->futex_crowds);
+    g_clear_pointer(&threads->waits, g_array_unref);
+    if (screen->status.state != RUN_PROFILING || !screen->status.waiting)
+        return;
+    threads->waits = sampler_list_waits(session_sampler(screen->session));
+    for (guint i = 0; i < threads->waits->len; i++) {
+        ThreadWait *wait = &g_array_index(threads->waits, ThreadWait, i);
+        guint crowd = GPOINTER_TO_UINT(g_hash_table_lookup(threads->futex_crowds, &wait->futex));
+        g_hash_table_insert(threads->wait_of, GINT_TO_POINTER(wait->tid), wait);
+        g_hash_table_insert(threads->futex_crowds, &wait->futex, GUINT_TO_POINTER(crowd + 1));
+    }
+}
+
+// Every thread has all of wall-clock time, so histories stay in CPU time.
+static void follow_cpu_time(Threads *threads)
+{
+    const Screen *screen = threads->view.screen;
+    if (!screen->lens->filter.wall)
+        g_clear_pointer(&threads->cpu, query_free);
+    else if (!threads->cpu)
+        threads->cpu = query_new(query_profile(screen->lens->query));
+    else if (!screen->frozen)
+        query_refresh(threads->cpu);
 }
 
 static void load(View *view)
@@ -346,6 +204,8 @@ static void load(View *view)
     for (guint i = 0; i < lens->tids->len; i++)
         g_hash_table_add(threads->chosen, GINT_TO_POINTER(g_array_index(lens->tids, int32_t, i)));
     list_threads(threads);
+    list_waits(threads);
+    follow_cpu_time(threads);
 
     g_autoptr(GArray) before =
         lens->baseline ? query_threads(baseline_query(lens->baseline)) : NULL;
@@ -361,7 +221,7 @@ static void load(View *view)
 static void choose(Threads *threads, const Crew *crew, bool alone)
 {
     Lens *lens = threads->view.screen->lens;
-    bool remove = !alone && count_chosen(threads, crew) == crew->count;
+    bool remove = !alone && crew->chosen == crew->count;
     if (alone)
         g_hash_table_remove_all(threads->chosen);
     for (guint i = 0; i < crew->count; i++) {
@@ -440,6 +300,9 @@ static void describe(View *view, Pen *pen)
     else
         pen_format(pen, STYLE_DIM, "  thread %d of %s %d", crew->sum.info.tid, row->detail,
                    crew->sum.info.pid);
+    g_autofree char *wait = describe_wait((Threads *)view, crew);
+    if (*wait)
+        pen_format(pen, STYLE_PLAIN, "  waits on %s", wait);
 }
 
 static const Hint hints[] = {{ACTION_ENTER, "only this"}, {ACTION_MARK, NULL},
@@ -449,8 +312,8 @@ static const Hint hints[] = {{ACTION_ENTER, "only this"}, {ACTION_MARK, NULL},
 
 const ViewType threads_view = {
     .size = sizeof(Threads),
-    .columns = columns,
-    .sort = &time_column,
+    .columns = thread_columns,
+    .sort = &thread_cpu_column,
     .hints = hints,
     .init = init,
     .clear = clear,

@@ -7,7 +7,8 @@
 #define REST_ROW (UINT64_C(1) << 32)
 #define USUAL_CUTOFF 0.5
 
-enum { MOST_ROWS = 20000 };
+// The hot path ends where it has fallen to this fraction of its start.
+enum { MOST_ROWS = 20000, HOT_PATH_FALL = 8 };
 
 // A branch that the user has not touched is open if the one above it is OPEN_BELOW.
 typedef enum { UNTOUCHED, CLOSED, OPEN, OPEN_BELOW } Openness;
@@ -59,8 +60,8 @@ static void draw_kind(Pen *pen, const Row *row, G_GNUC_UNUSED View *view)
 }
 
 static const Column branch_column = {
-    "", 30, .grow = 8, .left = true, .draw = draw_branch, .text = row_name};
-static const Column kind_column = {"KIND", 8, .drop = 2, .left = true, .draw = draw_kind};
+    "", 44, .grow = 1, .left = true, .draw = draw_branch, .text = row_name};
+static const Column kind_column = {"KIND", 8, .drop = 3, .left = true, .draw = draw_kind};
 static const Column wide_module_column = {"MODULE", 16, .drop = 9, .left = true,
                                           .draw = draw_module};
 static const Column *const columns[] = {&total_percent_column,
@@ -137,6 +138,9 @@ static void add_rest(Tree *tree, const Pending *parent, const GArray *limbs, gui
         row.total.samples += limb->now.total.samples;
         row.before += limb->before;
     }
+    // Next to rows that show, a remainder that is itself under the cutoff would be only clutter.
+    if (first > 0 && row.weight < cutoff_weight(tree))
+        return;
     g_autofree char *label = g_strdup_printf("… %s more", format_count(limbs->len - first).text);
     row.name = g_string_chunk_insert(tree->labels, label);
     table_add(tree->view.table, &row);
@@ -269,9 +273,10 @@ static bool act_on_branch(Tree *tree, const Row *row, Action action)
         return true;
     case ACTION_HOT_PATH:
         if (row->has_counter)
-            table_select_id(table, open_hot_path(tree, (BranchId)row->id,
-                                                 tree->shape.inverted ? 0 : row->self.weight,
-                                                 cutoff_weight(tree)));
+            table_select_id(table,
+                            open_hot_path(tree, (BranchId)row->id,
+                                          tree->shape.inverted ? 0 : row->self.weight,
+                                          MAX(cutoff_weight(tree), row->weight / HOT_PATH_FALL)));
         return true;
     default:
         return false;
@@ -315,6 +320,20 @@ static bool click(View *view, int x, int y)
     return false;
 }
 
+// A narrow screen has no room for all of these as columns.
+static void describe(View *view, Pen *pen)
+{
+    const Row *row = table_selected(view->table);
+    if (!row || !row->has_counter)
+        return;
+    const char *unit = lens_summary(view->screen->lens)->info.unit;
+    if (!table_shows(view->table, &samples_column))
+        pen_right(pen, STYLE_DIM, "  self %s · %s samples ",
+                  format_weight(row->self.weight, unit).text,
+                  format_count(row->total.samples).text);
+    screen_describe_counter(view->screen, pen, row->counter);
+}
+
 static const Hint hints[] = {{ACTION_EXPAND, NULL},         {ACTION_COLLAPSE, NULL},
                              {ACTION_HOT_PATH, NULL},       {ACTION_INVERT, NULL},
                              {ACTION_CUTOFF, NULL},         {ACTION_EXPAND_ALL, NULL},
@@ -329,6 +348,7 @@ const ViewType tree_view = {
     .init = init,
     .clear = clear,
     .load = load,
+    .describe = describe,
     .act = act,
     .click = click,
 };

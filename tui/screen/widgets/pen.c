@@ -64,7 +64,9 @@ static int character_width(gunichar character)
 
 static attr_t attributes_of(const Pen *pen, Style style)
 {
-    return pen->theme->attributes[pen->selected ? STYLE_SELECTED : style];
+    if (pen->selected)
+        style = style == STYLE_ACCENT ? STYLE_SELECTED_BAR : STYLE_SELECTED;
+    return pen->theme->attributes[style];
 }
 
 static void put_character(Pen *pen, Style style, wchar_t character)

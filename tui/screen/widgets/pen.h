@@ -13,7 +13,7 @@ typedef struct {
 typedef struct {
     const Theme *theme;
     int y, x, end;
-    bool selected; // everything is written in STYLE_SELECTED
+    bool selected; // this overrides the styles
 } Pen;
 
 bool box_contains(Box box, int x, int y);

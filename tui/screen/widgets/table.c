@@ -12,7 +12,7 @@ typedef struct {
     uint32_t row, parent;
 } SortKey;
 
-Table *table_create(View *view, const Column *const *columns, const Column *sort)
+Table *table_new(View *view, const Column *const *columns, const Column *sort)
 {
     Table *table = g_new(Table, 1);
     *table = (Table){.view = view,
@@ -29,7 +29,7 @@ Table *table_create(View *view, const Column *const *columns, const Column *sort
     return table;
 }
 
-void table_destroy(Table *table)
+void table_free(Table *table)
 {
     g_array_unref(table->rows);
     g_array_unref(table->order);

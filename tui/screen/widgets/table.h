@@ -64,8 +64,8 @@ typedef struct {
 } Table;
 
 // `columns` ends with NULL and must outlive the table. `sort` is one of them, or NULL.
-Table *table_create(View *view, const Column *const *columns, const Column *sort);
-void table_destroy(Table *table);
+Table *table_new(View *view, const Column *const *columns, const Column *sort);
+void table_free(Table *table);
 
 // Rows are replaced by clearing, adding and then arranging. Their strings stay the view's.
 void table_clear(Table *table);
@@ -90,5 +90,7 @@ void table_sort_by(Table *table, int column, bool reversed);
 // Moves or sorts. False for other actions.
 bool table_act(Table *table, Action action);
 void table_draw(Table *table, const Theme *theme, Box box);
+// Whether the column had room when the table was last drawn.
+bool table_shows(const Table *table, const Column *column);
 // Selects a row, or sorts by a title. True if the row was selected already.
 bool table_click(Table *table, int x, int y);

@@ -21,7 +21,7 @@ static int choose_columns(Table *table, int room)
     while (room < 0) {
         int victim = -1, highest = 0;
         for (int i = 0; table->columns[i]; i++) {
-            if (table->widths[i] && table->columns[i]->drop > highest) {
+            if (table->widths[i] && table->columns[i]->drop > highest && i != table->sort) {
                 victim = i;
                 highest = table->columns[i]->drop;
             }
@@ -126,6 +126,15 @@ void table_draw(Table *table, const Theme *theme, Box box)
     for (int i = 0; i < rows.height && table->top + i < table_count(table); i++)
         draw_row(table, pen_at(theme, rows, i), table->top + i);
     draw_scroll_bar(table, theme, rows);
+}
+
+bool table_shows(const Table *table, const Column *column)
+{
+    for (int i = 0; table->columns[i]; i++) {
+        if (table->columns[i] == column)
+            return table->widths[i] > 0;
+    }
+    return false;
 }
 
 static void click_title(Table *table, int x)

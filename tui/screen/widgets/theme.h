@@ -19,6 +19,7 @@ typedef enum {
     STYLE_TITLE,
     STYLE_SORTED,
     STYLE_SELECTED,
+    STYLE_SELECTED_BAR,
     STYLE_BADGE,
     STYLE_WINDOW,
     // The flame graph's boxes. Each is the first of its shades.
