@@ -5,7 +5,6 @@
 #include "sampler/ptrace/newcomers.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -16,15 +15,6 @@
 #define TIME_TO_EXEC_NS (20 * NS_PER_MS)
 #define MAPPINGS_LAST_NS (100 * NS_PER_MS)
 #define MAPPINGS_COST_FRACTION 50
-
-// The fields of a thread's "stat".
-enum { STAT_FIRST_NUMBER = 4, STAT_FLAGS = 9, STAT_FAULTS, STAT_STACK_START = 28, STAT_CPU = 39 };
-enum { FLAG_FORKED_WITHOUT_EXEC = 0x40 };
-
-typedef struct {
-    char name[THREAD_NAME_SIZE], state;
-    uint64_t field[STAT_CPU + 1];
-} ThreadStat;
 
 typedef struct {
     pid_t pid;
@@ -83,22 +73,11 @@ static bool read_times(Census *census, Thread *thread, ThreadTimes *times)
     return thread_times_from(fd, thread->process->pid, thread->tid, times);
 }
 
-static bool read_stat(Census *census, Thread *thread, ThreadStat *stat)
+static bool read_stat(Census *census, Thread *thread, ProcessStat *stat)
 {
-    char text[1024];
     int fd = keep_open(census, thread, &thread->stat_fd, "stat");
-    bool done = fd >= 0 ? proc_read(fd, text, sizeof text)
-                        : thread_read(thread->process->pid, thread->tid, "stat", text, sizeof text);
-    char *name = done ? strchr(text, '(') : NULL, *rest = done ? strrchr(text, ')') : NULL;
-    if (!name || !rest || strlen(rest) < 4)
-        return false;
-    *rest = '\0';
-    g_strlcpy(stat->name, name + 1, sizeof stat->name);
-    stat->state = rest[2];
-    rest += 3;
-    for (size_t i = STAT_FIRST_NUMBER; i <= STAT_CPU; i++)
-        stat->field[i] = strtoull(rest, &rest, 10);
-    return true;
+    return fd >= 0 ? process_stat_from(fd, stat)
+                   : process_stat(thread->process->pid, thread->tid, stat);
 }
 
 static void add_thread(void *data, pid_t pid, pid_t tid)
@@ -118,7 +97,7 @@ static void add_thread(void *data, pid_t pid, pid_t tid)
     thread->link.data = thread;
     g_hash_table_insert(census->threads, GINT_TO_POINTER(tid), thread);
     g_queue_push_tail_link(&census->active, &thread->link);
-    ThreadStat stat;
+    ProcessStat stat;
     if (census->counting && read_stat(census, thread, &stat))
         collector_note_name(census->collector, pid, tid, stat.name);
     if (!census->counting && thread_times(pid, tid, &thread->times))
@@ -199,31 +178,30 @@ static void refresh(void *data, AddressSpace *space)
 }
 
 // Nothing reports a new mapping, but code cannot run from one without a page fault.
-static void note_changes(Census *census, Thread *thread, const ThreadStat *stat)
+static void note_changes(Census *census, Thread *thread, const ProcessStat *stat)
 {
     Process *process = thread->process;
     if (strcmp(thread->name, stat->name) != 0) {
-        memcpy(thread->name, stat->name, sizeof thread->name);
+        g_strlcpy(thread->name, stat->name, sizeof thread->name);
         collector_note_name(census->collector, process->pid, thread->tid, stat->name);
     }
-    uint64_t stack_start = stat->field[STAT_STACK_START];
+    uint64_t stack_start = stat->stack_start;
     if (stack_start != process->stack_start && stack_start != 0) {
         if (process->stack_start && thread->tid == process->pid)
             collector_note_exec(census->collector, process->pid, stat->name);
         process->stack_start = stack_start;
         process->mappings_read_ns = process->mappings_allowed_ns = 0;
     }
-    process->may_have_mapped |= stat->field[STAT_FAULTS] != thread->faults;
-    thread->faults = stat->field[STAT_FAULTS];
+    process->may_have_mapped |= stat->minor_faults != thread->faults;
+    thread->faults = stat->minor_faults;
     if (process->may_have_mapped || monotonic_ns() - process->mappings_read_ns > MAPPINGS_LAST_NS)
         collector_with_address_space(census->collector, process->pid, refresh,
                                      &(Refresh){census, process->pid});
 }
 
-static bool awaits_exec(const Census *census, const Thread *thread, const ThreadStat *stat)
+static bool awaits_exec(const Census *census, const Thread *thread, const ProcessStat *stat)
 {
-    if (thread->tid != thread->process->pid ||
-        !(stat->field[STAT_FLAGS] & FLAG_FORKED_WITHOUT_EXEC))
+    if (thread->tid != thread->process->pid || !stat->forked_without_exec)
         return false;
     return thread->times.running_ns < TIME_TO_EXEC_NS ||
            (census->before_exec && thread->tid == census->pid);
@@ -231,7 +209,7 @@ static bool awaits_exec(const Census *census, const Thread *thread, const Thread
 
 typedef enum { SEEN_GONE, SEEN_RESTING, SEEN_RUNNING } Seen;
 
-static Seen look(Census *census, Thread *thread, ThreadStat *stat)
+static Seen look(Census *census, Thread *thread, ProcessStat *stat)
 {
     ThreadTimes times;
     if (!read_times(census, thread, &times))
@@ -266,7 +244,7 @@ void census_take(Census *census, void (*stop)(void *data, const RunningThread *t
 
     for (guint left = census->active.length; left > 0; left--) {
         Thread *thread = g_queue_pop_head_link(&census->active)->data;
-        ThreadStat stat;
+        ProcessStat stat;
         Seen seen = look(census, thread, &stat);
         if (seen == SEEN_GONE) {
             collector_note_exit(census->collector, thread->tid);
@@ -275,8 +253,7 @@ void census_take(Census *census, void (*stop)(void *data, const RunningThread *t
         }
         if (seen == SEEN_RUNNING) {
             note_changes(census, thread, &stat);
-            stop(data,
-                 &(RunningThread){thread->process->pid, thread->tid, (int)stat.field[STAT_CPU]});
+            stop(data, &(RunningThread){thread->process->pid, thread->tid, stat.cpu});
         }
         bool idle = !thread->under_way && thread->looked_ns - thread->ran_ns > IDLE_AFTER_NS;
         if (idle)

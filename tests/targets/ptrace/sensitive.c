@@ -14,6 +14,7 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+#include <x86intrin.h>
 
 #define FUNCTION __attribute__((noinline, used))
 #define TIMEOUT_MS 2
@@ -167,27 +168,32 @@ static int compare(const void *a, const void *b)
     return (*(const long *)a > *(const long *)b) - (*(const long *)a < *(const long *)b);
 }
 
-// Notes each time that the thread stood still, and was switched out.
+// Notes each time that the thread stood still because it was stopped. It reads the CPU's own clock,
+// for stock libunwind cannot unwind the vDSO.
 FUNCTION static void watch_clock(FILE *noticed)
 {
     static long gaps[1 << 16];
     size_t count = 0;
     say_ready();
+    long start_ns = now_ns(), start = (long)__rdtsc();
     for (struct rusage before = {0}, after; goes_on();) {
         getrusage(RUSAGE_THREAD, &before);
-        for (long last = now_ns(), until = last + 50000000, now; (now = now_ns()) < until;
-             last = now) {
-            if (now - last < 2000 || count == sizeof gaps / sizeof *gaps)
+        for (long last = (long)__rdtsc(), i = 0; i < 1000000; i++) {
+            long gap = (long)__rdtsc() - last;
+            last += gap;
+            if (gap < 5000 || count == sizeof gaps / sizeof *gaps)
                 continue;
             getrusage(RUSAGE_THREAD, &after);
             if (after.ru_nvcsw == before.ru_nvcsw + 1)
-                gaps[count++] = now - last;
+                gaps[count++] = gap;
             before = after;
-            now = now_ns();
+            last = (long)__rdtsc();
         }
     }
+    double tick_ns = (double)(now_ns() - start_ns) / (double)((long)__rdtsc() - start);
     qsort(gaps, count, sizeof *gaps, compare);
-    fprintf(noticed, "{\"stops\": %zu, \"median_ns\": %ld}", count, gaps[count / 2]);
+    fprintf(noticed, "{\"stops\": %zu, \"median_ns\": %.0f}", count,
+            (double)gaps[count / 2] * tick_ns);
 }
 
 FUNCTION static void descend(int depth, FILE *noticed)

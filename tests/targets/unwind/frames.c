@@ -42,8 +42,11 @@ FUNCTION static void spin_for_ever(void)
 FUNCTION static void plt(void)
 {
 
-    while (running)
+    // A sample seldom lands in the stub, unless fetching it takes long.
+    while (running) {
+        __asm__ volatile("clflush labs@PLT(%%rip); mfence" ::: "memory");
         running = (int)labs(running);
+    }
 }
 
 FUNCTION static void vdso(void)
