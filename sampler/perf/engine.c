@@ -278,7 +278,7 @@ static bool open_events(PerfEngine *engine, GError **error)
         event_group_open(engine->rings, &attr, setup->pid, setup->options->children, NULL);
     if (engine->events)
         return true;
-    attr.exclude_kernel = 1;
+    attr.exclude_kernel = attr.exclude_callchain_kernel = 1;
     engine->events =
         event_group_open(engine->rings, &attr, setup->pid, setup->options->children, error);
     return engine->events != NULL;

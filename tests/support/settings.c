@@ -17,6 +17,12 @@ const char *setting_ptop(void **state)
 json_t *record_and_report(void **state, pid_t pid, const char *record_options,
                           const char *report_options)
 {
-    return shell_json("%s record -p %d %s -o - | tee last.pprof | ptop report - --format json %s",
-                      setting_ptop(state), pid, record_options, report_options);
+    json_t *report =
+        shell_json("%s record -p %d %s -o - | tee last.pprof | ptop report - --format json %s",
+                   setting_ptop(state), pid, record_options, report_options);
+    const Setting *setting = *state;
+    assert_string_equal(
+        json_string_value(json_object_get(json_object_get(report, "summary"), "engine")),
+        setting && setting->ptrace ? "ptrace" : "perf");
+    return report;
 }

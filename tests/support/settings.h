@@ -25,6 +25,7 @@ typedef struct {
 const char *setting_user(void **state);
 // The command that runs ptop. It lasts for ever.
 const char *setting_ptop(void **state);
-// Records a process into last.pprof, and returns its JSON report.
+// Records a process into last.pprof, and returns its JSON report. The engine must be the
+// setting's own.
 json_t *record_and_report(void **state, pid_t pid, const char *record_options,
                           const char *report_options);

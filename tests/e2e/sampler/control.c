@@ -82,8 +82,8 @@ static void a_command_keeps_its_streams_and_status(void **state)
 static void a_command_inherits_nothing_of_ptops(G_GNUC_UNUSED void **state)
 {
     assert_output("", "ulimit -Sn 500; show='ulimit -Sn; ls /proc/self/fd; grep ^Sig[BI] "
-                      "/proc/self/status'; diff <(bash -c \"$show\") "
-                      "<(ptop record -o /dev/null --events /dev/null -- bash -c \"$show\")");
+                      "/proc/self/status'; bash -c \"$show\" >plain; ptop record -o /dev/null "
+                      "--events /dev/null -- bash -c \"$show\" | diff - plain");
 }
 
 static void the_duration_ends_a_started_command(G_GNUC_UNUSED void **state)

@@ -23,7 +23,7 @@ static inline long clock_us(clockid_t clock)
 #define BURN_US(microseconds)                                                                      \
     for (long until = clock_us(CLOCK_THREAD_CPUTIME_ID) + (microseconds);                          \
          clock_us(CLOCK_THREAD_CPUTIME_ID) < until;)                                               \
-    SPIN(100000)
+    SPIN(400000)
 
 static inline void say_ready(void)
 {
