@@ -225,14 +225,18 @@ static void append_fitted(GArray *buckets, const Histogram *histogram, int64_t f
     append_bucket(buckets, from, to, count);
 }
 
+// Groups are counted from zero, so that none spans it.
 static void fit_logarithmic(GArray *buckets, const Histogram *histogram, uint32_t most)
 {
-    uint32_t first = fine_index(histogram->totals.min), last = fine_index(histogram->totals.max);
+    int32_t first = (int32_t)fine_index(histogram->totals.min) - FINE_ZERO;
+    int32_t last = (int32_t)fine_index(histogram->totals.max) - FINE_ZERO;
     uint32_t shift = 0;
-    while ((last >> shift) - (first >> shift) >= most)
+    while ((uint32_t)((last >> shift) - (first >> shift)) >= most)
         shift++;
-    for (uint32_t i = first >> shift; i <= last >> shift; i++)
-        append_fitted(buckets, histogram, fine_start(i << shift), fine_start((i + 1) << shift));
+    int32_t width = 1 << shift;
+    for (int32_t at = (first >> shift) * width + FINE_ZERO; at <= last + FINE_ZERO; at += width)
+        append_fitted(buckets, histogram, fine_start((uint32_t)MAX(at, 0)),
+                      fine_start((uint32_t)(at + width)));
 }
 
 static void fit_linear(GArray *buckets, const Histogram *histogram, uint32_t most)
