@@ -117,7 +117,12 @@ static bool report_difference(Profile *before, Profile *after, const Options *op
     g_autoptr(Query) later = earlier ? filtered_query(after, &options->filter, error) : NULL;
     g_autoptr(Comparison) comparison =
         later ? comparison_new(earlier, later, options->view == REPORT_STACK, error) : NULL;
-    g_autoptr(Output) output = comparison ? output_open(options->output, error) : NULL;
+    if (!comparison)
+        return false;
+    // Or a gate would pass for ever after a misspelt filter.
+    if (comparison->total.before == 0 && comparison->total.after == 0)
+        return refuse(error, FORMATS_ERROR, "nothing to compare: no sample passes the filters");
+    g_autoptr(Output) output = output_open(options->output, error);
     if (!output)
         return false;
     Report report = {later, options, output_stream(output)};

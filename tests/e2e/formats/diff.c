@@ -42,6 +42,7 @@ static void the_gate_fails_only_a_slowdown(G_GNUC_UNUSED void **state)
     assert_int_equal(status_of("base slower"), 0);
     assert_int_equal(status_of("base slower --fail-above 25"), 0);
     assert_int_equal(status_of("base moved --fail-above 5 --focus render"), 3);
+    assert_int_equal(status_of("base slower --fail-above 5 --focus misspelt"), 1);
     g_auto(Outcome) outcome = shell("ptop diff base slower --fail-above 5");
     assert_int_equal(outcome.status, 3);
     assert_contains(outcome.out, "parse");
