@@ -39,7 +39,7 @@ bool files_save_last(Profile *profile, GError **error)
     g_autofree char *path = last_path();
     if (!make_parents(path)) {
         int code = errno;
-        g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(code),
+        g_set_error(error, G_FILE_ERROR, (int)g_file_error_from_errno(code),
                     "cannot keep the profile as %s: %s; set XDG_STATE_HOME", path,
                     g_strerror(code));
         return false;

@@ -51,8 +51,8 @@ static Profile *load_one(const char *path, const char *sample_type, Progress *pr
     FILE *stream = is_standard ? stdin : fopen(path, "re");
     if (!stream) {
         int code = errno;
-        g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(code), "cannot open %s: %s", path,
-                    g_strerror(code));
+        g_set_error(error, G_FILE_ERROR, (int)g_file_error_from_errno(code), "cannot open %s: %s",
+                    path, g_strerror(code));
         return NULL;
     }
     struct stat status;

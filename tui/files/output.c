@@ -28,7 +28,7 @@ static bool is_standard(const char *path)
 static bool fail(const char *path, GError **error)
 {
     int code = errno;
-    g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(code), "cannot write %s: %s",
+    g_set_error(error, G_FILE_ERROR, (int)g_file_error_from_errno(code), "cannot write %s: %s",
                 is_standard(path) ? "standard output" : path,
                 code == ENXIO ? "nothing reads from it" : g_strerror(code));
     return false;

@@ -1,6 +1,7 @@
 // The calls format: one line for each pair of callee and caller.
 #include "model/formats/formats.h"
 #include "model/formats/units.h"
+#include "tui/reports/probes.h"
 #include "tui/reports/rows.h"
 #include "tui/reports/writers.h"
 
@@ -26,9 +27,22 @@ static void write_call(FILE *stream, uint64_t count, const char *callee, const c
             g_ascii_formatd(number, sizeof number, "%.3f", time));
 }
 
+static bool write_exact_calls(const Report *report)
+{
+    g_autoptr(GArray) calls = exact_calls(query_profile(report->query));
+    for (guint i = 0; calls && i < calls->len; i++) {
+        const Call *call = &g_array_index(calls, Call, i);
+        write_call(report->stream, call->count, call->callee, call->caller,
+                   (double)call->total_ns / (double)NS_PER_MS);
+    }
+    return calls != NULL;
+}
+
 void write_calls(const Report *report)
 {
     fputs("# count callee caller time\n", report->stream);
+    if (write_exact_calls(report))
+        return;
     const char *unit = query_summary(report->query)->info.unit;
     double scale = g_str_equal(unit, "ns") ? (double)NS_PER_MS : unit_divisor(unit);
     g_autoptr(GArray) edges = query_edges(report->query);

@@ -23,7 +23,7 @@ static Figure format_amount(double amount, const char *unit)
 static Figure format_difference(Change change, const char *unit)
 {
     double difference = change.after - change.before;
-    Figure figure = {{difference > 0 ? '+' : difference < 0 ? '-' : '\0'}};
+    Figure figure = difference > 0 ? (Figure){"+"} : difference < 0 ? (Figure){"-"} : (Figure){""};
     g_strlcat(figure.text, format_amount(fabs(difference), unit).text, sizeof figure.text);
     return figure;
 }

@@ -1,6 +1,7 @@
 // The json format.
 #include "model/formats/units.h"
 #include "tui/reports/json_stream.h"
+#include "tui/reports/probes.h"
 #include "tui/reports/rows.h"
 #include "tui/reports/writers.h"
 
@@ -162,6 +163,7 @@ void write_json(const Report *report)
     write_functions(&writer);
     write_edges(&writer);
     write_threads(&writer);
+    write_probes_json(query_profile(report->query), &writer.json);
     if (report->options->view == REPORT_TREE)
         write_tree(&writer);
     json_stream_close(&writer.json, '}');

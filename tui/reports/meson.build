@@ -8,4 +8,5 @@ configure_file(output: 'flame_assets.h', configuration: flame_assets)
 
 tui_sources += files('calls.c', 'comparison.c', 'diff.c', 'flame.c', 'heading.c', 'json.c',
                      'json_stream.c', 'report.c', 'rows.c', 'text_table.c', 'views.c')
+tui_sources += files('probes.c', 'probes_json.c')
 tui_deps += jansson

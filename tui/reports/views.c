@@ -1,4 +1,5 @@
 // Each view as a table of text.
+#include "tui/reports/probes.h"
 #include "tui/reports/rows.h"
 #include "tui/reports/text_table.h"
 #include "tui/reports/writers.h"
@@ -173,6 +174,15 @@ void write_text(const Report *report)
     ReportView view = report->options->view;
     write_heading(report);
     fputc('\n', report->stream);
+    if (view == REPORT_PROBES || view == REPORT_TOP) {
+        bool any = write_probes_text(query_profile(report->query), report->stream);
+        if (view == REPORT_PROBES && !any)
+            write_line(report->stream, "No probes; record with --time, --node, --leg or --value.");
+        if (view == REPORT_PROBES)
+            return;
+        if (any)
+            fputc('\n', report->stream);
+    }
     if (query_summary(report->query)->total.weight == 0)
         write_line(report->stream, query_summary(report->query)->unfiltered.weight
                                        ? "No sample passes the filter."
