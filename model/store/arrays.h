@@ -3,6 +3,9 @@
 
 #include <glib.h>
 
+// Large tables are far bigger than the caches, so loops ask for what they will need this far ahead.
+enum { AHEAD = 16 };
+
 // A new GArray that grows with zeros.
 #define ARRAY_OF(Type) g_array_new(false, true, sizeof(Type))
 

@@ -1,12 +1,14 @@
 // What a profile takes, and which detail it gives up to stay under its cap.
 #include "model/store/rewrite.h"
 
-// What each row costs beyond itself: in a query, or while the profile is rewritten.
+#include <malloc.h>
+
+// What each row costs beyond itself: in a query, and while the profile is rewritten.
 enum {
-    ROOM_PER_STACK = 32,
-    ROOM_PER_RECORD = 28,
+    ROOM_PER_STACK = 56,
+    ROOM_PER_RECORD = 44,
     ROOM_PER_THREAD = 256,
-    ROOM_PER_LOCATION = 28,
+    ROOM_PER_LOCATION = 32,
     ROOM_PER_FUNCTION = 200,
 };
 
@@ -104,7 +106,8 @@ static bool choose_step(Profile *profile, size_t budget, Coarsening *step)
 // What is left for detail. Names may take most of the cap, but not make every batch a rewrite.
 static size_t detail_budget(Profile *profile, size_t bytes)
 {
-    return bytes - MIN(name_bytes(profile), bytes / 4 * 3);
+    size_t allocator_slack = bytes / 8;
+    return bytes - MIN(name_bytes(profile) + allocator_slack, bytes / 5 * 4);
 }
 
 void profile_fit_memory(Profile *profile, size_t bytes)
@@ -115,8 +118,11 @@ void profile_fit_memory(Profile *profile, size_t bytes)
 
     Coarsening step;
     while (detail_bytes(profile) > detail_budget(profile, bytes) / 3 * 2 &&
-           choose_step(profile, detail_budget(profile, bytes), &step))
+           choose_step(profile, detail_budget(profile, bytes), &step)) {
         store_rewrite(profile, &step);
+        // The allocator would keep the old tables' pages, and count them against the cap.
+        malloc_trim(0);
+    }
 }
 
 void profile_forget_undo(Profile *profile)

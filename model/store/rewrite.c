@@ -88,37 +88,37 @@ static LocationId merged_site(Profile *profile, LocationId id, GArray *scratch)
     return site;
 }
 
-// The heat of each stack with all that it calls.
-static uint64_t *total_heat(const StackTree *tree, const uint64_t *self)
-{
-    uint64_t *total = g_memdup2(self, tree->stacks->len * sizeof *self);
-    for (StackId id = tree->stacks->len - 1; id > 0; id--)
-        total[stack_tree_stacks(tree)[id].caller] += total[id];
-    return total;
-}
-
 // Copies the stacks that are in use into `tree`, and returns their new ids.
 static StackId *copy_used_stacks(Profile *profile, const uint64_t *self, bool merge_sites,
                                  StackTree *tree)
 {
-    g_autofree uint64_t *total = total_heat(&profile->tree, self);
+    const Stack *stacks = stack_tree_stacks(&profile->tree);
+    uint32_t count = profile->tree.stacks->len;
+    // Until it holds a stack's new id, it says whether the stack is in use.
+    StackId *ids = g_new0(StackId, count);
+    for (StackId id = count - 1; id > 0; id--) {
+        ids[id] |= self[id] > 0;
+        ids[stacks[id].caller] |= ids[id];
+    }
+    ids[ROOT_STACK] = ROOT_STACK;
     g_autoptr(GArray) scratch = ARRAY_OF(Line);
-    StackId *ids = g_new0(StackId, profile->tree.stacks->len);
-    for (StackId id = 1; id < profile->tree.stacks->len; id++) {
-        Stack stack = stack_tree_stacks(&profile->tree)[id];
-        if (total[id] && merge_sites)
-            stack.location = merged_site(profile, stack.location, scratch);
-        ids[id] = total[id] ? stack_tree_add(tree, ids[stack.caller], stack.location) : NO_ID;
+    for (StackId id = 1; id < count; id++) {
+        LocationId location = stacks[id].location;
+        if (id + AHEAD < count)
+            __builtin_prefetch(store_location(profile, stacks[id + AHEAD].location));
+        if (ids[id] && merge_sites)
+            location = merged_site(profile, location, scratch);
+        ids[id] = ids[id] ? stack_tree_add(tree, ids[stacks[id].caller], location) : NO_ID;
     }
     return ids;
 }
 
 // Copies the `most` hottest stacks of `old` into `tree`, and returns the new ids of all. A callee
 // is never hotter than its caller and comes after it, so the callers of a kept stack are kept.
-static StackId *fold_cold_stacks(const StackTree *old, const uint64_t *self, uint32_t most,
+static StackId *fold_cold_stacks(const StackTree *old, const uint64_t *total, uint32_t most,
                                  LocationId folded, StackTree *tree)
 {
-    g_autofree uint64_t *total = total_heat(old, self);
+
     Cut cut = cut_hottest(total, old->stacks->len, most);
     StackId *ids = g_new0(StackId, old->stacks->len);
     for (StackId id = 1; id < old->stacks->len; id++) {
@@ -141,12 +141,15 @@ static StackId *coarsen_stacks(Profile *profile, const uint64_t *self, uint32_t 
     StackTree merged = stack_tree_new();
     StackId *ids = copy_used_stacks(profile, self, true, &merged);
     id_index_clear(&merged.index);
-    g_autofree uint64_t *merged_self = g_new0(uint64_t, merged.stacks->len);
+    uint64_t *total = g_new0(uint64_t, merged.stacks->len);
     for (StackId id = 1; id < count; id++)
         if (self[id])
-            merged_self[ids[id]] += self[id];
+            total[ids[id]] += self[id];
+    for (StackId id = merged.stacks->len - 1; id > 0; id--)
+        total[stack_tree_stacks(&merged)[id].caller] += total[id];
     LocationId folded = profile_add_location(profile, marker_frame(FOLDED_MARKER));
-    g_autofree StackId *kept_ids = fold_cold_stacks(&merged, merged_self, most, folded, tree);
+    g_autofree StackId *kept_ids = fold_cold_stacks(&merged, total, most, folded, tree);
+    g_free(total);
     stack_tree_clear(&merged);
 
     Cut tops = cut_hottest(self, count, MAX(most - MIN(most, tree->stacks->len), most / 8));
@@ -163,6 +166,7 @@ static StackId *coarsen_stacks(Profile *profile, const uint64_t *self, uint32_t 
 
 static StackId *rewrite_stacks(Profile *profile, const uint64_t *self, uint32_t most)
 {
+    id_index_clear(&profile->tree.index); // its memory is needed, and it is not
     StackTree tree = stack_tree_new();
     StackId *ids = most ? coarsen_stacks(profile, self, most, &tree)
                         : copy_used_stacks(profile, self, false, &tree);
@@ -192,6 +196,8 @@ static void rewrite_facts(FactLog *log, const Renumbering *ids)
     uint32_t bucket = 0;
     for (uint32_t i = 0; i < log->records->len; i++) {
         Record record = fact_log_records(log)[order[i]];
+        if (i + AHEAD < log->records->len)
+            __builtin_prefetch(&ids->stacks[fact_log_records(log)[order[i + AHEAD]].stack]);
         if (record.tick >> log->shift != bucket)
             id_index_clear(&index);
         bucket = record.tick >> log->shift;

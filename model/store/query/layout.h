@@ -7,9 +7,6 @@
 // The label of the node that takes stacks whose frames are all left out.
 #define HIDDEN_LABEL NO_ID
 
-// Large trees are far bigger than the caches, so loops ask for what they will need this far ahead.
-enum { AHEAD = 16 };
-
 typedef struct {
     uint32_t label; // the location of its stack
     uint32_t parent;

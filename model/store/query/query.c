@@ -141,7 +141,7 @@ void query_settle(Query *query)
 
 const Summary *query_summary(Query *query)
 {
-query_settle(query);
+    query_settle(query);
     Summary *summary = &query->summary;
     summary->unfiltered = query->rules->given.wall ? query->wall : summary->cpu;
     summary->span_ns = window_ns(query);

@@ -122,6 +122,11 @@ void query_name_sites(Query *query, LocationId first)
         name_hidden_label(query);
     }
     for (LocationId id = first; id < query->sites->len; id++) {
+        if (id + AHEAD < query->sites->len) {
+            const Line *soon =
+                store_line(query->profile, query_site(query, id + AHEAD)->lines.first);
+            __builtin_prefetch(store_function(query->profile, soon->function));
+        }
         Naming naming = query_name_site(query, id, query_site(query, id)->lines);
         query_set_site(query, id, &naming);
     }

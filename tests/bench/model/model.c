@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { NODES = 1000000, FUNCTIONS = 50000, SAMPLES_A_REFRESH = 500, FLAME_BRANCHES = 300 };
 enum { KEY_MS = 10, VIEW_MS = 80, REFRESHES = 40 };
@@ -237,9 +238,10 @@ static void bench_refreshing(void)
 static void bench_fitting(void)
 {
     enum { CAP_MB = 64, BATCHES = 2000 };
+    double before = bench_peak_mb(getpid());
     g_auto(Live) live = live_new(1);
     double slowest = 0, took = 0;
-    size_t most = 0;
+
     for (int i = 0; i < BATCHES; i++) {
         go_on(&live);
         double start = cpu_ms();
@@ -247,9 +249,11 @@ static void bench_fitting(void)
         double pause = cpu_ms() - start;
         took += pause;
         slowest = MAX(slowest, pause);
-        most = MAX(most, profile_memory(live.profile));
+        if (i % 10 == 0)
+            time_view(&live, view_flame);
     }
-    bench_at_most("most memory in a million samples", (double)most / (1 << 20), CAP_MB, "MB");
+    bench_at_most("peak memory over a million samples, with a flame graph",
+                  bench_peak_mb(getpid()) - before, CAP_MB, "MB");
     bench_figure("staying under that cap, per sample", took * 1e3 / (BATCHES * SAMPLES_A_REFRESH),
                  "us");
     bench_at_most("staying under that cap, longest pause", slowest, 100, "ms");
@@ -258,9 +262,9 @@ static void bench_fitting(void)
 int main(void)
 {
     bench_heading("The model, while sampling");
+    bench_fitting(); // first, since it reads the peak of the process
     bench_adding();
     bench_refreshing();
-    bench_fitting();
     bench_heading("The model, with a million nodes and 50,000 functions");
     bench_views();
     bench_filters();
