@@ -116,19 +116,6 @@ LegId measurements_find_leg(const Measurements *measurements, NodeId from, NodeI
     return NO_ID;
 }
 
-LegId measurements_find_timed(const Measurements *measurements, const char *module,
-                              const char *function)
-{
-    for (LegId id = 0; id < measurements->legs->len; id++) {
-        const Leg *leg = measurements_leg(measurements, id);
-        const Node *entry = measurements_node(measurements, leg->from);
-        if (!leg->removed && leg->kind == LEG_CALL && g_strcmp0(entry->function, function) == 0 &&
-            (!module || g_strcmp0(entry->module, module) == 0))
-            return id;
-    }
-    return NO_ID;
-}
-
 NodeId measurements_add_node(Measurements *measurements, const char *location, const char *value,
                              const HistogramShape *shape)
 {
@@ -268,6 +255,25 @@ static int longest_first(const void *left, const void *right)
     return g_strcmp0(a->caller, b->caller);
 }
 
+static const char *callee_of(const Measurements *measurements, const Leg *leg)
+{
+    const Node *entry = measurements_node(measurements, leg->from);
+    return entry->function ? entry->function : entry->location;
+}
+
+GArray *measurements_timed(const Measurements *measurements)
+{
+    GArray *calls = g_array_new(false, false, sizeof(Call));
+    for (LegId id = 0; id < measurements->legs->len; id++) {
+        const Leg *leg = measurements_leg(measurements, id);
+        const HistogramTotals *totals = histogram_totals(leg->times);
+        Call call = {NULL, callee_of(measurements, leg), totals->count, (uint64_t)totals->sum};
+        if (!leg->removed && leg->kind == LEG_CALL)
+            g_array_append_val(calls, call);
+    }
+    return calls;
+}
+
 GArray *measurements_calls(const Measurements *measurements, LegId only)
 {
     GArray *calls = g_array_new(false, false, sizeof(Call));
@@ -275,12 +281,11 @@ GArray *measurements_calls(const Measurements *measurements, LegId only)
         const Leg *leg = measurements_leg(measurements, id);
         if (leg->removed || (only != NO_ID && id != only))
             continue;
-        const Node *entry = measurements_node(measurements, leg->from);
         GHashTableIter iterator;
         g_hash_table_iter_init(&iterator, leg->calls);
         for (void *stored; g_hash_table_iter_next(&iterator, NULL, &stored);) {
             Call call = *(Call *)stored;
-            call.callee = entry->function ? entry->function : entry->location;
+            call.callee = callee_of(measurements, leg);
             g_array_append_val(calls, call);
         }
     }

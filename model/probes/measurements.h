@@ -90,9 +90,6 @@ static inline Leg *measurements_leg(const Measurements *measurements, LegId id)
 NodeId measurements_find_node(const Measurements *measurements, const char *location,
                               const char *value);
 LegId measurements_find_leg(const Measurements *measurements, NodeId from, NodeId to);
-// The LEG_CALL of a function as the profile names it; `module` may be NULL for any.
-LegId measurements_find_timed(const Measurements *measurements, const char *module,
-                              const char *function);
 
 // Each adds a new one, whatever is there already.
 NodeId measurements_add_node(Measurements *measurements, const char *location, const char *value,
@@ -114,6 +111,8 @@ bool measurements_are_empty(const Measurements *measurements);
 uint64_t measurements_measured_ns(const Measurements *measurements);
 // The caller's array of the Calls of one leg, or with NO_ID of all; the longest first.
 GArray *measurements_calls(const Measurements *measurements, LegId only);
+// The caller's array with one Call, from no caller in particular, for each timed function.
+GArray *measurements_timed(const Measurements *measurements);
 
 void leg_add_calls(Leg *leg, const char *caller, uint64_t count, uint64_t total_ns);
 // The share of a leg's time, from 0 to 1, that its threads ran. False with too few samples to say.

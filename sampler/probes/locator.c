@@ -330,18 +330,33 @@ Place *locator_find(Locator *locator, const Location *location, bool inlined, GE
     return g_steal_pointer(&place);
 }
 
-Place *locator_find_frame(Locator *locator, Frame frame, GError **error)
+// Such an implementation bears its ifunc's name.
+static bool implements_ifunc(const Place *place)
+{
+    g_autoptr(GPtrArray) namesakes = module_find_functions(place->module, place->name);
+    for (guint i = 0; i < namesakes->len; i++)
+        if (((const FoundFunction *)namesakes->pdata[i])->is_ifunc)
+            return true;
+    return false;
+}
+
+Place *locator_find_frame(Locator *locator, Frame frame, const char *name, GError **error)
 {
     const GArray *modules = locator->image.modules;
     for (guint i = 0; i < modules->len; i++) {
         const Loaded *loaded = &g_array_index(modules, Loaded, i);
         if (module_id(loaded->module) != frame.module)
             continue;
-        FoundFunction *function = module_function_at(loaded->module, frame.address);
+        g_autoptr(FoundFunction) function = module_function_at(loaded->module, frame.address);
         if (!function)
             return place_at(loaded, frame.address, error);
-        Place *place = place_new(loaded, function);
-        place->shared_code = g_str_has_prefix(function->name, "__");
+        if (!g_str_equal(function->name, name))
+            return locator_find(
+                locator,
+                &(Location){.module = (char *)module_path(loaded->module), .name = (char *)name},
+                false, error);
+        Place *place = place_new(loaded, g_steal_pointer(&function));
+        place->shared_code = implements_ifunc(place);
         return place;
     }
     return refuse(error, "only functions in the files that process %d maps can be probed",

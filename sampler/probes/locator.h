@@ -28,8 +28,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Locator, locator_free)
 
 // With `inlined`, a function's inlined copies are found too.
 Place *locator_find(Locator *locator, const Location *location, bool inlined, GError **error);
-// The function that holds a frame.
-Place *locator_find_frame(Locator *locator, Frame frame, GError **error);
+// The function `name`, of which `frame` lies in some copy, inlined or not.
+Place *locator_find_frame(Locator *locator, Frame frame, const char *name, GError **error);
 // The caller's array of the Places of the functions that a function calls directly.
 GPtrArray *locator_find_callees(Locator *locator, const Place *place, GError **error);
 

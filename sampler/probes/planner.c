@@ -207,6 +207,8 @@ static bool plan_return(const Planner *planner, NodePlan *plan, const Place *pla
 static bool plan_place(const Planner *planner, NodePlan *plan, const Place *place, GError **error)
 {
     plan->module = place->module;
+    if (plan->tids)
+        add_note(plan, "only in the chosen threads");
     plan->bias = place->bias;
     if (g_str_has_suffix(plan->location, RETURN_SUFFIX))
         return plan_return(planner, plan, place, error);
@@ -267,12 +269,12 @@ Blueprint *plan_timing(const Planner *planner, const ProbeRequest *request, cons
 
 Place *plan_find_function(const Planner *planner, const ProbeRequest *request, GError **error)
 {
-    if (request->frame.module)
-        return locator_find_frame(planner->locator, request->frame, error);
     g_auto(Location) location = {0};
-    if (!location_parse(request->location, &location, error))
-        return NULL;
-    g_autoptr(Place) place = locator_find(planner->locator, &location, false, error);
+    g_autoptr(Place) place = NULL;
+    if (request->frame.module)
+        place = locator_find_frame(planner->locator, request->frame, request->location, error);
+    else if (location_parse(request->location, &location, error))
+        place = locator_find(planner->locator, &location, false, error);
     if (!place || (place->function && !location.at_return))
         return g_steal_pointer(&place);
     g_set_error(error, SAMPLER_ERROR, SAMPLER_ERROR_FAILED,

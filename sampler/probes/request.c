@@ -128,7 +128,7 @@ static bool parse_amount(const char *text, double *amount)
     return false;
 }
 
-bool parse_histogram_shape(const char *text, HistogramShape *shape, GError **error)
+static bool parse_histogram_shape(const char *text, HistogramShape *shape, GError **error)
 {
     g_auto(GStrv) parts = g_strsplit(text, ":", 5);
     guint count = g_strv_length(parts);
@@ -151,6 +151,35 @@ bool parse_histogram_shape(const char *text, HistogramShape *shape, GError **err
     return refuse(error, "the buckets of '%s' must start at rising 64-bit integers: %s", text,
                   shape->linear ? "BASE, BASE+SCALE and so on, as in linear:0:10us:20"
                                 : "BASE, BASE*SCALE and so on, as in log:1us:2:20");
+}
+
+static ProbeKind guess_kind(ProbeKind usual, const char *text)
+{
+    if (g_regex_match_simple("[^=<>!]=[%$\\w][\\w.:>-]*$", text, 0, 0))
+        return PROBE_VALUE;
+    if (find_leg_dots(text))
+        return PROBE_LEG;
+    g_auto(Location) location = {0};
+    location_parse(text, &location, NULL);
+    return location.line || location.has_offset || location.at_return ? PROBE_NODE : usual;
+}
+
+ProbeRequest *probe_request_guess(ProbeKind usual, const char *text, GError **error)
+{
+    bool node = g_str_has_prefix(text, "node ");
+    g_autofree char *rest = g_strstrip(g_strdup(text + (node ? strlen("node ") : 0)));
+    char *last = strrchr(rest, ' ');
+    HistogramShape shape = {0};
+    if (last && g_regex_match_simple("^ (linear|log)(:|$)", last, 0, 0)) {
+        if (!parse_histogram_shape(last + 1, &shape, error))
+            return NULL;
+        *last = '\0';
+    }
+    ProbeRequest *request =
+        probe_request_parse(guess_kind(node ? PROBE_NODE : usual, rest), rest, error);
+    if (request)
+        request->shape = shape;
+    return request;
 }
 
 ProbePlan *probe_plan_new(void)

@@ -22,11 +22,12 @@ typedef struct {
 
 // `text` is the value of the option for that kind, such as "FROM..TO".
 ProbeRequest *probe_request_parse(ProbeKind kind, const char *text, GError **error);
+// For text without its option: a value if it has a "=", a leg if it has "..", a node at a line or
+// an instruction, and else of the `usual` kind. It may start with "node " and end with a
+// histogram's shape after a space.
+ProbeRequest *probe_request_guess(ProbeKind usual, const char *text, GError **error);
 void probe_request_free(ProbeRequest *request);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProbeRequest, probe_request_free)
-
-// "linear" or "log", and perhaps ":BASE:SCALE:BUCKETS".
-bool parse_histogram_shape(const char *text, HistogramShape *shape, GError **error);
 
 // All that the command line says about probes.
 typedef struct ProbePlan {

@@ -125,11 +125,8 @@ char *describe_bucket(const Bucket *bucket, bool is_time)
 GArray *exact_calls(Profile *profile)
 {
     g_autoptr(Measurements) measurements = probes_read(profile_probes(profile));
-    for (LegId id = 0; id < measurements->legs->len; id++)
-        if (!measurements_leg(measurements, id)->removed &&
-            measurements_leg(measurements, id)->kind == LEG_CALL)
-            return measurements_calls(measurements, NO_ID);
-    return NULL;
+    g_autoptr(GArray) timed = measurements_timed(measurements);
+    return timed->len ? measurements_calls(measurements, NO_ID) : NULL;
 }
 
 // Empty when there is nothing to take it of.
