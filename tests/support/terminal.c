@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PATIENCE_SECONDS = 30, POLL_US = 15000 };
+enum { PATIENCE_SECONDS = 6, POLL_US = 15000 };
 
 struct Terminal {
     char *tmux; // the command that talks to its server
@@ -83,10 +83,9 @@ void terminal_search(Terminal *terminal, const char *text)
 void terminal_drag(Terminal *terminal, int line, int from_column, int to_column)
 {
     // The X10 form, which this type of terminal uses, counts from '!'.
-    g_autofree char *press = g_strdup_printf("\033[M %c%c", '!' + from_column, '!' + line);
-    g_autofree char *release = g_strdup_printf("\033[M#%c%c", '!' + to_column, '!' + line);
-    terminal_type(terminal, press);
-    terminal_type(terminal, release);
+    g_autofree char *drag = g_strdup_printf("\033[M %c%c\033[M#%c%c", '!' + from_column, '!' + line,
+                                            '!' + to_column, '!' + line);
+    terminal_type(terminal, drag);
 }
 
 void terminal_click(Terminal *terminal, const char *text)

@@ -94,30 +94,15 @@ static void read_input(Loop *loop)
              g_get_monotonic_time() < deadline);
 }
 
-// Returns when the shell continues the job. `whom` is as for kill().
-static void stop_job(pid_t whom)
-{
-    sigset_t stop, blocked;
-    sigemptyset(&stop);
-    sigaddset(&stop, SIGTSTP);
-    struct sigaction of_curses;
-    sigaction(SIGTSTP, &(struct sigaction){.sa_handler = SIG_DFL}, &of_curses);
-    pthread_sigmask(SIG_UNBLOCK, &stop, &blocked);
-    kill(whom, SIGTSTP);
-    pthread_sigmask(SIG_SETMASK, &blocked, NULL);
-    sigaction(SIGTSTP, &of_curses, NULL);
-}
-
-// A stopped ptop would lose samples, and under ptrace hold up the target.
+// `whom` is as for kill().
 static void suspend(Loop *loop, pid_t whom)
 {
     Screen *screen = loop->screen;
-    Sampler *sampler = screen->session ? session_sampler(screen->session) : NULL;
-    bool was_profiling = sampler && sampler_stop(sampler, NULL);
     console_leave(loop->console);
-    stop_job(whom);
-    if (was_profiling)
-        sampler_start(sampler, NULL);
+    if (screen->session)
+        session_suspend(screen->session, whom);
+    else
+        signals_stop_job(whom);
     screen->wants_suspend = false;
     screen->wants_refit = true;
 }

@@ -10,13 +10,15 @@
 #include <term.h>
 
 // The bytes of one key arrive together, so a lone Esc need not wait long to be told from them.
-enum { ESCAPE_DELAY_MS = 5, DELETE_CHARACTER = 127 };
+enum { ESCAPE_DELAY_MS = 5, DELETE_CHARACTER = 127, MOST_MOUSE_EVENTS = 8 };
 
 struct Console {
     FILE *keyboard;
     SCREEN *curses; // NULL until the first frame
     Theme theme;
     bool ascii;
+    MEVENT mouse[MOST_MOUSE_EVENTS]; // still to be read, the oldest last
+    int mouse_count;
 };
 
 static bool can_move_cursor(void)
@@ -115,11 +117,16 @@ int console_fd(const Console *console)
     return fileno(console->keyboard);
 }
 
-static bool read_mouse(Input *input)
+// Curses tells of a burst of events once, and hands them out newest first.
+static void collect_mouse_events(Console *console)
 {
-    MEVENT event;
-    if (getmouse(&event) != OK)
-        return false;
+    while (console->mouse_count < MOST_MOUSE_EVENTS &&
+           getmouse(&console->mouse[console->mouse_count]) == OK)
+        console->mouse_count++;
+}
+
+static bool translate_mouse(MEVENT event, Input *input)
+{
     *input = (Input){.x = event.x, .y = event.y};
     if (event.bstate & BUTTON1_PRESSED)
         input->kind = INPUT_PRESS;
@@ -154,21 +161,26 @@ static int usual_key(int key)
     return key == '\b' || key == DELETE_CHARACTER ? FUNCTION_KEY(KEY_BACKSPACE) : key;
 }
 
-bool console_read(G_GNUC_UNUSED Console *console, Input *input)
+bool console_read(Console *console, Input *input)
 {
-    wint_t character = 0;
-    for (int status; (status = get_wch(&character)) != ERR;) {
+    for (;;) {
+        while (console->mouse_count > 0) {
+            if (translate_mouse(console->mouse[--console->mouse_count], input))
+                return true;
+        }
+        wint_t character = 0;
+        int status = get_wch(&character);
+        if (status == ERR)
+            return false;
         int key = status == KEY_CODE_YES ? FUNCTION_KEY((int)character) : (int)character;
         if (key == FUNCTION_KEY(KEY_MOUSE)) {
-            if (read_mouse(input))
-                return true;
+            collect_mouse_events(console);
         } else if (key != FUNCTION_KEY(KEY_RESIZE) &&
                    !(key == ESCAPE_KEY && skip_unknown_sequence())) {
             *input = (Input){.kind = INPUT_KEY, .key = usual_key(key)};
             return true;
         }
     }
-    return false;
 }
 
 Box console_begin_frame(Console *console)
