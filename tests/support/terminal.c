@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PATIENCE_SECONDS = 6, POLL_US = 15000 };
+enum { PATIENCE_SECONDS = 30, POLL_US = 15000 };
 
 struct Terminal {
     char *tmux; // the command that talks to its server

@@ -54,15 +54,17 @@ Figure format_moment(uint64_t ns)
     return figure;
 }
 
+// 0 for a profile that does not count samples, whose noise is unknown.
 static double sample_weight(const Summary *summary)
 {
-    return (double)summary->total.weight / (double)MAX(summary->total.samples, 1);
+    return summary->total.samples ? (double)summary->total.weight / (double)summary->total.samples
+                                  : 0;
 }
 
 int change_level(const Lens *lens, double now, double before)
 {
     const Summary *then = query_summary(baseline_query(lens->baseline));
-    double then_sample = lens_total_before(lens) / (double)MAX(then->total.samples, 1);
+    double then_sample = sample_weight(then) * baseline_scaled(lens->baseline, 1);
     Change change = {before, now, now * sample_weight(lens_summary(lens)) + before * then_sample};
     if (change_is_noise(change))
         return 0;
@@ -138,7 +140,8 @@ void draw_total(Pen *pen, const Row *row, View *view)
 
 static void draw_samples(Pen *pen, const Row *row, G_GNUC_UNUSED View *view)
 {
-    pen_right(pen, STYLE_DIM, "%s", format_count(row->total.samples).text);
+    if (row->total.samples)
+        pen_right(pen, STYLE_DIM, "%s", format_count(row->total.samples).text);
 }
 
 static void draw_bar(Pen *pen, const Row *row, View *view)

@@ -80,7 +80,8 @@ static void draw_quality(Screen *screen, Pen pen)
         return;
     const Summary *summary = lens_summary(screen->lens);
     const ProfileInfo *info = &summary->info;
-    pen_format(&pen, STYLE_DIM, " %s samples", format_count(summary->total.samples).text);
+    if (*info->engine || summary->cpu.samples || screen->session)
+        pen_format(&pen, STYLE_DIM, " %s samples", format_count(summary->total.samples).text);
     if (*info->engine && summary->cpu.samples) {
         // Rounded down, so that 100% means every one.
         double complete =

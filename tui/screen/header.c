@@ -95,8 +95,11 @@ static void draw_state(Screen *screen, Pen pen)
         return;
     }
     const ProfileInfo *info = &lens_summary(screen->lens)->info;
-    Pen name = pen_take(&pen, MIN(text_width(info->name), LONGEST_NAME));
-    pen_text(&name, STYLE_STRONG, info->name);
+    const char *file = screen->session ? NULL : screen->options->arguments[0];
+    g_autofree char *title =
+        *info->name || !file ? g_strdup(info->name) : g_path_get_basename(file);
+    Pen name = pen_take(&pen, MIN(text_width(title), LONGEST_NAME));
+    pen_text(&name, STYLE_STRONG, title);
     if (info->pid)
         pen_format(&pen, STYLE_PLAIN, " %d", info->pid);
     pen_take(&pen, 3);
@@ -279,7 +282,8 @@ void screen_draw_header(Screen *screen, Box *box)
         draw_state(screen, take_line(screen, box));
     if (!lens || height < HEIGHT_FOR_TABS)
         return;
-    if (height >= HEIGHT_FOR_TIMELINE || lens_has_window(lens))
+    bool has_timeline = screen->session || lens_summary(lens)->info.wall_ns;
+    if ((has_timeline && height >= HEIGHT_FOR_TIMELINE) || lens_has_window(lens))
         draw_timeline(screen, take_line(screen, box));
     draw_tabs(screen, take_line(screen, box));
     if (lens_is_filtered(lens))

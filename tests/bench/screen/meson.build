@@ -1,0 +1,1 @@
+benchmarks += {'screen': files('screen.c')}

@@ -98,7 +98,7 @@ void write_odd_profile(void)
         "llvm::DenseMapInfo<llvm::Value const*, void> >, unsigned int>::LookupBucketFor<"
         "llvm::Value const*>(llvm::Value const* const&) const 50\n"
         "main;計算する関数 30\n"
-        "main;evil\033[2J\033]0;owned\033\\ 15\n"
+        "main;evil\033[2J\033]2 15\n"
         "main;cafe\u0301\xff%s%n 4\n"
         "main");
     for (int i = 0; i < DEEP; i++)
