@@ -1,4 +1,5 @@
 // Snapshots: what is saved comes back, and what is damaged is refused.
+#include "model/probes/probes.h"
 #include "tests/unit/formats/profiles.h"
 
 #include <inttypes.h>
@@ -154,6 +155,31 @@ static void empty_and_shrunk_profiles_survive(G_GNUC_UNUSED void **state)
     assert_survives(profile);
 }
 
+static void probes_keep_their_figures_and_samples(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Profile) profile = example_profile();
+    profile_add_callee(profile, ROOT_STACK, 1); // unused, so the next stack gets another number
+    Fact fact = {0, 1, profile_add_callee(profile, ROOT_STACK, 3), TIME_CPU, {NS_PER_MS, 1}};
+    profile_add_fact(profile, &fact);
+    Probes *probes = profile_probes(profile);
+    Measurements *figures = probes_lock(probes);
+    NodeId node = measurements_add_node(figures, "render", NULL, &(HistogramShape){0});
+    LegId leg = measurements_add_leg(figures, node, node, LEG_NAMED, &(HistogramShape){0});
+    measurements_node(figures, node)->hits = 42;
+    probes_note_traversal(probes, leg, 4101, 100, 300, 200);
+    probes_unlock(probes);
+    probes_note_sample(probes, 4101, 200, &fact);
+
+    g_autoptr(GBytes) bytes = snapshot_bytes(profile);
+    g_autoptr(Profile) loaded = read_bytes(BYTES(bytes), NULL, NULL);
+    g_autoptr(Measurements) found = probes_read(profile_probes(loaded));
+    assert_int_equal(measurements_node(found, node)->hits, 42);
+    g_autoptr(Query) query = query_new(loaded);
+    assert_true(query_set_filter(query, &(Filter){.during = {true, leg, 0, 1000}}, NULL));
+    assert_int_equal(query_counter(query, query_counter_named(query, NULL, "render"))->self.samples,
+                     1);
+}
+
 // Its pprof samples are 90 MB of one byte, which is the nearest that a snapshot gets to a bomb.
 static void deep_recursion_is_no_bomb(G_GNUC_UNUSED void **state)
 {
@@ -235,6 +261,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(save_then_load_is_the_identity),
         cmocka_unit_test(empty_and_shrunk_profiles_survive),
+        cmocka_unit_test(probes_keep_their_figures_and_samples),
         cmocka_unit_test(deep_recursion_is_no_bomb),
         cmocka_unit_test(every_cut_is_refused),
         cmocka_unit_test(damage_never_crashes),
