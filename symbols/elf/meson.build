@@ -6,7 +6,7 @@ symbols_deps += [cc.find_library('deflate', has_headers: 'libdeflate.h'), depend
                  dependency('libdebuginfod').partial_dependency(compile_args: true)]
 
 symbols_sources += files(
-  'names/code_history.c', 'names/elf_symbols.c', 'names/functions.c', 'names/go_functions.c',
+  'names/code_history.c', 'names/elf_symbols.c', 'names/functions.c',
   'names/kernel_symbols.c', 'names/module_names.c', 'names/names.c', 'names/perf_map.c',
   'names/pieces.c', 'names/spelling.c', 'names/stubs_x86_64.c', 'names/symbol_cache.c',
   'names/symbol_table.c')

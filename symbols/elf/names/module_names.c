@@ -5,6 +5,7 @@
 #include "symbols/elf/names/sources.h"
 #include "symbols/elf/names/spelling.h"
 #include "symbols/elf/names/stubs.h"
+#include "symbols/unwind/go_table.h"
 #include "symbols/unwind/table.h"
 
 #include <string.h>
@@ -48,6 +49,23 @@ static uint64_t add_static_symbols(Module *module, SymbolTable *table, const Elf
     return 0;
 }
 
+static void add_go_functions(Module *module, SymbolTable *table)
+{
+    GoTable *go = go_table_new(module);
+    if (!go)
+        return;
+    Extent segment;
+    if (module_find_segment(module, go_table_names(go), &segment)) {
+        uint64_t names = go_table_names(go) - segment.address + segment.file_offset;
+        symbol_table_add_source(table, (StringSource){module->elf->file, module->elf, names});
+        GoFunction function;
+        for (size_t i = 0; go_table_at(go, i, &function); i++)
+            symbol_table_add(table, function.start, function.end - function.start,
+                             (SymbolEntry){.name = function.name_offset});
+    }
+    go_table_free(go);
+}
+
 static void add_all_symbols(Module *module, ModuleNames *names)
 {
     SymbolTable *table = &names->table;
@@ -70,7 +88,7 @@ static void add_all_symbols(Module *module, ModuleNames *names)
     if (error)
         module_notice(module, "%s", error->message);
     add_static_symbols(module, table, names->mini_debug_info);
-    add_go_functions(table, elf);
+    add_go_functions(module, table);
 }
 
 // An ifunc's implementations, and the bodies behind the vDSO's entry points, have private names or

@@ -19,9 +19,6 @@ bool add_elf_symbols(SymbolTable *table, const ElfFile *module, const ElfFile *e
 // The value of a tag in the dynamic section, or 0.
 uint64_t dynamic_value(const ElfFile *elf, int64_t tag);
 
-// From the function table that every Go program carries.
-void add_go_functions(SymbolTable *table, const ElfFile *elf);
-
 // The base for a table of kernel symbols: the kernel and its modules lie in the top 2 GB.
 #define KERNEL_BASE UINT64_C(0xffffffff80000000)
 // Returns the file in memory that holds the names, which the caller owns.

@@ -181,3 +181,17 @@ size_t count_disagreements(const char *path, const GArray *addresses, const GPtr
     }
     return count;
 }
+
+void build_shapes(const char *compiler, const char *output)
+{
+    g_free(shell_output("%s -O2 '" NAMES_TARGETS "/shapes.c' '" NAMES_TARGETS
+                        "/shapes_other.c' -o '%s'",
+                        compiler, output));
+}
+
+uint32_t marked_line(const char *source, const char *mark)
+{
+    g_autofree char *text =
+        shell_output("grep -n '// line: %s$' '" NAMES_TARGETS "/%s'", mark, source);
+    return (uint32_t)strtoul(text, NULL, 10);
+}

@@ -38,3 +38,8 @@ GPtrArray *resolve_frames(Lab *lab, Module *module, const GArray *addresses);
 char *symbolizer_command(const char *path, const GArray *addresses);
 // Prints the first few addresses whose frames are not llvm-symbolizer's, and counts them all.
 size_t count_disagreements(const char *path, const GArray *addresses, const GPtrArray *frames);
+
+// Builds the shapes target with a compiler and its options, such as "clang -gdwarf-4".
+void build_shapes(const char *compiler, const char *output);
+// The number of the line of a target's source that ends in "// line: MARK".
+uint32_t marked_line(const char *source, const char *mark);

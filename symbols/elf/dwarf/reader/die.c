@@ -1,7 +1,5 @@
 #include "symbols/elf/dwarf/reader/die.h"
 
-enum { MOST_ORIGINS = 8 };
-
 typedef struct Dwarf_Attribute_s Attribute;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Attribute, dwarf_dealloc_attribute)
 

@@ -45,6 +45,8 @@ Value die_value(const Die *die, unsigned attribute);
 const char *die_string(const Die *die, unsigned attribute);
 Die die_reference(const Die *die, unsigned attribute);
 
+// A longer chain of origins is a loop.
+enum { MOST_ORIGINS = 8 };
 // What `die` is an instance or the definition of.
 Die die_origin(const Die *die);
 // `die`, or the nearest of its origins, that has the attribute.

@@ -32,7 +32,10 @@ typedef struct {
     DwarfFile *split_file;
     uint64_t split_offset, split_abbreviations, split_ranges, split_locations;
 
-    LineTable *lines; // NULL until wanted, as are the rest
+    // Each is empty until it is wanted.
+    LineTable *lines;
+    UnitHeader entries;
+    const char *source_path;
     GArray *outline;
     Scope *scope;
     GHashTable *functions;

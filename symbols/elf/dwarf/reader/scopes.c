@@ -85,6 +85,8 @@ static Scope *root_scope(Unit *unit)
 {
     if (!unit->scope) {
         g_auto(Die) root = unit_root(unit);
+        die_unit_header(&root, &unit->entries);
+        unit->source_path = die_name(&root);
         unit->outline = read_outline(&root, unit->split_abbreviations, &unit->program->problem);
         unit->scope = g_new(Scope, 1);
         *unit->scope = (Scope){.tag = DW_TAG_compile_unit, .copies = g_hash_table_new(NULL, NULL)};
@@ -115,18 +117,52 @@ void unit_foreach_scope(Unit *unit, void (*visit)(void *data, Unit *unit, Scope 
     }
 }
 
-// A static function of a source file differs from those of other files; one of a header does not.
-static uint64_t variant_of(Unit *unit, const Die *die, const Function *function)
+// What an entry and its origins say of a function; the nearest counts.
+typedef struct {
+    const char *name, *linkage_name;
+    Value line, file;
+    bool is_external;
+} Declaration;
+
+static void add_to_declaration(const Unit *unit, const Die *die, Declaration *declaration)
 {
-    g_auto(Die) external = die_with(die, DW_AT_external);
-    if (external.handle)
+    if (!declaration->name)
+        declaration->name = die_string(die, DW_AT_name);
+    if (!declaration->linkage_name)
+        declaration->linkage_name = die_string(die, DW_AT_linkage_name);
+    if (!declaration->linkage_name && unit->version < 4)
+        declaration->linkage_name = die_string(die, DW_AT_MIPS_linkage_name);
+    if (!declaration->line.form)
+        declaration->line = die_value(die, DW_AT_decl_line);
+    declaration->is_external = declaration->is_external || die_value(die, DW_AT_external).number;
+    // A file's number means nothing outside its own unit.
+    if (!declaration->file.form && die->file == unit_file(unit) && !declaration->is_external &&
+        die_offset(die) - unit->entries.offset < unit->entries.size)
+        declaration->file = die_value(die, DW_AT_decl_file);
+}
+
+static Declaration read_declaration(const Unit *unit, const Die *die)
+{
+    Declaration declaration = {0};
+    add_to_declaration(unit, die, &declaration);
+    g_auto(Die) origin = die_origin(die);
+    for (int i = 0; origin.handle && i < MOST_ORIGINS; i++) {
+        add_to_declaration(unit, &origin, &declaration);
+        g_auto(Die) previous = origin;
+        origin = die_origin(&previous);
+    }
+    return declaration;
+}
+
+// A static function of a source file differs from those of other files; one of a header does not.
+static uint64_t variant_of(Unit *unit, const Declaration *declaration, const Function *function)
+{
+    const char *path =
+        declaration->file.form ? unit_file_path(unit, declaration->file.number) : NULL;
+    if (declaration->is_external || !path || !unit->source_path)
         return 0;
-    g_auto(Die) declaration = die_with(die, DW_AT_decl_file), root = unit_root(unit);
-    const char *path = unit_file_path(unit, die_value(&declaration, DW_AT_decl_file).number);
-    const char *unit_path = die_name(&root);
-    if (!path || !unit_path || declaration.file != root.file)
-        return 0;
-    g_autofree char *name = g_path_get_basename(path), *unit_name = g_path_get_basename(unit_path);
+    g_autofree char *name = g_path_get_basename(path);
+    g_autofree char *unit_name = g_path_get_basename(unit->source_path);
     // GCC names every lambda "operator()", and nothing more.
     if (g_str_equal(function->raw_name, "operator()"))
         return g_str_hash(name) + function->line;
@@ -148,21 +184,19 @@ static const Function *describe_function(Unit *unit, const Die *die)
         return function;
     function = g_new0(Function, 1);
     g_hash_table_insert(unit->functions, key_of(unit, die), function);
+    Declaration declaration = read_declaration(unit, die);
+    const char *raw = declaration.linkage_name;
+    function->name = raw ? readable_name(raw, true) : NULL;
     // In C a linkage name is an assembler alias, such as glibc's __GI_ names.
-    const char *linkage_name = die_linkage_name(die);
-    function->name = linkage_name ? readable_name(linkage_name, true) : NULL;
-    function->raw_name = linkage_name;
-    const char *plain_name =
-        !linkage_name || g_str_equal(linkage_name, function->name) ? die_name(die) : NULL;
-    if (plain_name) {
+    if (declaration.name &&
+        (!raw || (g_str_equal(raw, function->name) && !g_str_has_prefix(raw, "_Z")))) {
+        raw = declaration.name;
         g_free(function->name);
-        function->name = g_utf8_make_valid(plain_name, -1);
-        function->raw_name = plain_name;
+        function->name = g_utf8_make_valid(raw, -1);
     }
-    g_auto(Die) declaration = die_with(die, DW_AT_decl_line);
-    function->line = (uint32_t)die_value(&declaration, DW_AT_decl_line).number;
-    if (function->raw_name)
-        function->variant = variant_of(unit, die, function);
+    function->raw_name = raw;
+    function->line = (uint32_t)declaration.line.number;
+    function->variant = raw ? variant_of(unit, &declaration, function) : 0;
     return function;
 }
 
