@@ -1,0 +1,1 @@
+benchmarks += {'names': files('names.c')}

@@ -1,0 +1,1 @@
+e2e_tests += {'names': files('names.c')}

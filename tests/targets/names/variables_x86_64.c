@@ -37,6 +37,7 @@ int inspect(int number, double scale, struct record *record, struct inner pair)
     const int fixed = -12;
     volatile long stacked = number * 3L;
     calls += 2;
+    __asm__ volatile("" : "+r"(pair.tag), "+r"(pair.depth), "+r"(number));
     frame_address = __builtin_dwarf_cfa();
     __asm__ volatile("trap_site: int3" : : : "memory");
     // line: blank

@@ -199,7 +199,7 @@ static void debuginfod_is_asked_only_when_wanted(G_GNUC_UNUSED void **state)
 
 static pid_t find_child(void)
 {
-    g_autofree char *text = shell_output("pgrep -P %d -x ptop-lines", getpid());
+    g_autofree char *text = shell_output("pgrep -n -P %d -x ptop-lines", getpid());
     pid_t pid = (pid_t)strtol(text, NULL, 10);
     assert_true(pid > 0);
     return pid;

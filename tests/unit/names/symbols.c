@@ -176,10 +176,10 @@ static void names_are_demangled(G_GNUC_UNUSED void **state)
 
 static void huge_names_are_demangled_within_limits(G_GNUC_UNUSED void **state)
 {
-    g_autofree char *parameters = g_strnfill(2000, 'i');
-    g_autofree char *long_raw = g_strconcat("_Z1f", parameters, NULL);
+    g_autofree char *parameters = g_strnfill(2000, 'A');
+    g_autofree char *long_raw = g_strconcat("_Z1fi2000", parameters, NULL);
     g_autofree char *long_name = readable_name(long_raw, false);
-    assert_true(g_str_has_prefix(long_name, "f(int, int, "));
+    assert_true(g_str_has_prefix(long_name, "f(int, AAA"));
 
     // Each parameter is a pair of the one before.
     g_autoptr(GString) bomb = g_string_new("_Z1f1PIiiE");

@@ -99,6 +99,8 @@ static int get_section_info(void *data, SectionIndex index, SectionInfo *info,
 static int load_section(void *data, SectionIndex index, Dwarf_Small **bytes, int *error)
 {
     DwarfFile *file = data;
+    if (index == 0) // what libdwarf asks for when a section is not there
+        return DW_DLV_NO_ENTRY;
     GBytes *contents = load(file, &g_array_index(file->sections, Section, index));
     if (!contents) {
         *error = DW_DLE_ELF_SECT_ERR;
@@ -212,7 +214,6 @@ DwarfFile *dwarf_file_open(ElfFile *elf, char **problem)
         dwarf_object_init_b(&file->access, handle_error, file, group, &file->handle, &error);
     if (status == DW_DLV_OK)
         return g_steal_pointer(&file);
-    // dwz writes a file of strings alone when its inputs share nothing else.
     if (status == DW_DLV_ERROR)
         note_corruption(file, dwarf_errmsg(error));
     file->handle = NULL;
