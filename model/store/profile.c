@@ -8,7 +8,7 @@ G_DEFINE_QUARK(ptop_profile_error, profile_error)
 Profile *profile_new(void)
 {
     Profile *profile = g_atomic_rc_box_new0(Profile);
-    g_mutex_init(&profile->mutex);
+    pthread_mutex_init(&profile->mutex, NULL);
     profile->strings = string_pool_new();
     const char *empty = profile_intern(profile, "");
     profile->info = (ProfileInfo){.name = empty,
@@ -32,7 +32,7 @@ Profile *profile_new(void)
 Profile *profile_copy(Profile *profile)
 {
     Profile *copy = g_atomic_rc_box_new0(Profile);
-    g_mutex_init(&copy->mutex);
+    pthread_mutex_init(&copy->mutex, NULL);
     copy->strings = string_pool_ref(profile->strings);
     copy->info = profile->info;
     copy->modules = g_array_copy(profile->modules);
@@ -74,7 +74,7 @@ static void clear_profile(void *data)
     g_array_unref(profile->functions);
     g_array_unref(profile->modules);
     string_pool_unref(profile->strings);
-    g_mutex_clear(&profile->mutex);
+    pthread_mutex_destroy(&profile->mutex);
 }
 
 void profile_unref(Profile *profile)
@@ -89,12 +89,12 @@ Probes *profile_probes(Profile *profile)
 
 void profile_lock(Profile *profile)
 {
-    g_mutex_lock(&profile->mutex);
+    pthread_mutex_lock(&profile->mutex);
 }
 
 void profile_unlock(Profile *profile)
 {
-    g_mutex_unlock(&profile->mutex);
+    pthread_mutex_unlock(&profile->mutex);
 }
 
 ProfileInfo *profile_info(Profile *profile)

@@ -8,6 +8,7 @@
 #include "model/profile.h"
 #include "model/store/arrays.h"
 #include "model/store/fact_log.h"
+#include "model/store/held_lock.h"
 #include "model/store/stack_tree.h"
 #include "model/store/string_pool.h"
 
@@ -41,7 +42,7 @@ typedef struct {
 enum { LAST_STACK_SLOTS = 64 };
 
 struct Profile {
-    GMutex mutex;
+    pthread_mutex_t mutex;
     StringPool *strings;
     ProfileInfo info;
     GArray *modules;   // of ModuleInfo

@@ -1,11 +1,13 @@
 #include "model/store/string_pool.h"
 
+#include "model/store/held_lock.h"
+
 #include <string.h>
 
 enum { CHUNK_BYTES = 16384, TABLE_BYTES_PER_STRING = 24 };
 
 struct StringPool {
-    GMutex mutex;
+    pthread_mutex_t mutex;
     GStringChunk *chunk;
     GHashTable *strings;
     size_t bytes;
@@ -14,7 +16,7 @@ struct StringPool {
 StringPool *string_pool_new(void)
 {
     StringPool *pool = g_atomic_rc_box_new0(StringPool);
-    g_mutex_init(&pool->mutex);
+    pthread_mutex_init(&pool->mutex, NULL);
     pool->chunk = g_string_chunk_new(CHUNK_BYTES);
     pool->strings = g_hash_table_new(g_str_hash, g_str_equal);
     return pool;
@@ -30,7 +32,7 @@ static void clear_pool(void *data)
     StringPool *pool = data;
     g_hash_table_unref(pool->strings);
     g_string_chunk_free(pool->chunk);
-    g_mutex_clear(&pool->mutex);
+    pthread_mutex_destroy(&pool->mutex);
 }
 
 void string_pool_unref(StringPool *pool)
@@ -40,13 +42,13 @@ void string_pool_unref(StringPool *pool)
 
 const char *string_pool_find(StringPool *pool, const char *text)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool->mutex);
+    HOLD(take_lock(&pool->mutex));
     return g_hash_table_lookup(pool->strings, text);
 }
 
 const char *string_pool_add(StringPool *pool, const char *text)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool->mutex);
+    HOLD(take_lock(&pool->mutex));
     char *kept = g_hash_table_lookup(pool->strings, text);
     g_autofree char *mended = NULL;
     if (!kept && !g_utf8_validate(text, -1, NULL)) {
@@ -63,6 +65,6 @@ const char *string_pool_add(StringPool *pool, const char *text)
 
 size_t string_pool_bytes(StringPool *pool)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool->mutex);
+    HOLD(take_lock(&pool->mutex));
     return pool->bytes;
 }

@@ -23,7 +23,7 @@ const Counter *query_counter(Query *query, CounterId id)
 
 CounterId query_counter_at(Query *query, Frame frame)
 {
-    g_autoptr(GMutexLocker) locker = query_enter(query);
+    HOLD(query_enter(query));
     LocationId location = store_find_location(query->profile, frame);
     if (location >= query->sites->len)
         return NO_ID;
@@ -44,7 +44,7 @@ static bool is_better(const Query *query, CounterId a, CounterId b)
 
 CounterId query_counter_named(Query *query, const char *module, const char *name)
 {
-    g_autoptr(GMutexLocker) locker = query_enter(query);
+    HOLD(query_enter(query));
     CounterId best = NO_ID;
     for (CounterId id = 0; id < query->catalog.entries->len; id++) {
         const Counter *counter = catalog_describe(&query->catalog, id);
@@ -94,7 +94,7 @@ static CounterId match_variant(const Catalog *catalog, CounterId first, const Ca
 
 CounterId query_match_counter(Query *query, Query *other, CounterId id)
 {
-    g_autoptr(GMutexLocker) locker = query_enter(query);
+    HOLD(query_enter(query));
     if (id >= other->catalog.entries->len)
         return NO_ID;
     const Entry *wanted = catalog_entry(&other->catalog, id);

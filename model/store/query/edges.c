@@ -91,7 +91,7 @@ static GArray *finish_sorted(EdgeTable *table)
 
 static GArray *neighbours(Query *query, CounterId id, bool callers)
 {
-    g_autoptr(GMutexLocker) locker = query_enter(query);
+    HOLD(query_enter(query));
     GPtrArray *segments = query_segments(query);
     g_autofree bool *labels = NULL;
     EdgeTable table = table_new();
@@ -125,7 +125,7 @@ GArray *query_callees(Query *query, CounterId id)
 
 GArray *query_edges(Query *query)
 {
-    g_autoptr(GMutexLocker) locker = query_enter(query);
+    HOLD(query_enter(query));
     GPtrArray *segments = query_segments(query);
     EdgeTable table = table_new();
     uint64_t base = 0;

@@ -44,7 +44,7 @@ static void add_layout(const Query *query, const Layout *layout, CounterStacks *
 
 static CounterStacks counter_stacks(Query *query)
 {
-    g_autoptr(GMutexLocker) locker = query_enter(query);
+    HOLD(query_enter(query));
     CounterStacks all = {stack_tree_new(), ARRAY_OF(Leaf), ARRAY_OF(uint32_t)};
     GPtrArray *segments = query_segments(query);
     for (uint32_t i = 0; i < segments->len; i++)
@@ -141,7 +141,7 @@ static bool extract_records(Query *query, Profile *part)
 Profile *query_extract(Query *query)
 {
     const Summary *summary = query_summary(query);
-    g_autoptr(GMutexLocker) locker = query_enter(query);
+    HOLD(query_enter(query));
     Profile *part = profile_new();
     import_info(part, &summary->info);
     profile_widen_buckets(part, TICK_NS << query->moment.shift);

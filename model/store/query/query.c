@@ -98,9 +98,9 @@ static void choose_records(Query *query)
     query->record_count = during->chosen ? query->records->len : query->moment.extent.records;
 }
 
-GMutexLocker *query_enter(Query *query)
+pthread_mutex_t *query_enter(Query *query)
 {
-    GMutexLocker *locker = g_mutex_locker_new(&query->profile->mutex);
+    pthread_mutex_t *lock = take_lock(&query->profile->mutex);
     // The samples of traversals exist only with today's ids, so even a frozen query moves on.
     if (query->stale == STALE_FACTS && query->rules->given.during.chosen &&
         query->moment.records != query->profile->facts->records)
@@ -120,7 +120,7 @@ GMutexLocker *query_enter(Query *query)
     }
     query->names_stale = false;
     query->stale = STALE_NOTHING;
-    return locker;
+    return lock;
 }
 
 static uint64_t window_ns(const Query *query)
@@ -136,7 +136,7 @@ static uint64_t window_ns(const Query *query)
 void query_settle(Query *query)
 {
     if (query->stale != STALE_NOTHING)
-        g_mutex_locker_free(query_enter(query));
+        pthread_mutex_unlock(query_enter(query));
 }
 
 const Summary *query_summary(Query *query)

@@ -215,6 +215,6 @@ bool query_take_in(Query *query)
 
 bool query_refresh(Query *query)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&query->profile->mutex);
+    HOLD(take_lock(&query->profile->mutex));
     return query_take_in(query);
 }

@@ -92,7 +92,8 @@ bool query_site_differs(const Query *query, LocationId id, const Naming *naming)
 {
     Chain old = query_chain(query, id), fresh = query_span_chain(query, &naming->chain);
     const Site *site = query_site(query, id);
-    return old.count != fresh.count || memcmp(old.links, fresh.links, old.count * sizeof(Link)) ||
+    return old.count != fresh.count ||
+           memcmp(old.links, fresh.links, old.count * sizeof(Link)) != 0 ||
            site->mask != naming->site.mask || site->runnable != naming->site.runnable ||
            g_array_index(query->unnamed, bool, id + 1) != naming->unnamed;
 }

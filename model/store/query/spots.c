@@ -114,7 +114,7 @@ static void find_hottest_frames(Survey *survey)
 
 static Survey survey_counter(Query *query, CounterId id)
 {
-    g_autoptr(GMutexLocker) locker = query_enter(query);
+    HOLD(query_enter(query));
     Survey survey = {.places = ARRAY_OF(Place),
                      .hits = ARRAY_OF(Hit),
                      .lines = ARRAY_OF(Mark),

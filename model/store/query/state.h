@@ -130,8 +130,8 @@ struct Query {
 
 // query.c
 
-// Takes the lock and brings the query's own state up to date. Freeing the locker unlocks.
-GMutexLocker *query_enter(Query *query);
+// Takes the lock and brings the query's own state up to date. Use it with HOLD().
+pthread_mutex_t *query_enter(Query *query);
 // The same without keeping the lock, or mostly even taking it, for answers that read nothing of
 // the profile. Tables ask these for every row.
 void query_settle(Query *query);

@@ -82,7 +82,7 @@ static int compare_threads(const void *a, const void *b)
 
 GArray *query_threads(Query *query)
 {
-    g_autoptr(GMutexLocker) locker = query_enter(query);
+    HOLD(query_enter(query));
     GArray *threads = ARRAY_OF(ThreadTally);
     for (ThreadId id = 0; id < query->threads->len; id++)
         if (query_thread(query, id)->waits_in != ROOT_STACK)

@@ -105,7 +105,7 @@ void query_timeline(Query *query, ThreadId thread, uint64_t *weights, size_t cou
 {
     if (count == 0)
         return;
-    g_autoptr(GMutexLocker) locker = query_enter(query);
+    HOLD(query_enter(query));
     memset(weights, 0, count * sizeof *weights);
     double bucket_ns = (double)(TICK_NS << query->moment.shift);
     Slices slices = {weights, count, bucket_ns * (double)count / (double)query->moment.end_ns};

@@ -269,7 +269,7 @@ static int compare_branches(const void *a, const void *b)
 
 GArray *query_branches(Query *query, TreeShape shape, BranchId parent)
 {
-    g_autoptr(GMutexLocker) locker = query_enter(query);
+    HOLD(query_enter(query));
     GArray *branches = g_array_new(false, false, sizeof(Branch));
     if (!query->paths)
         query->paths = g_array_set_size(ARRAY_OF(Path), ROOT_BRANCH + 1);
