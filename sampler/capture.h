@@ -14,6 +14,9 @@ typedef struct {
     // A copy of the stack from the stack pointer up.
     const uint8_t *stack;
     size_t stack_size;
+    // The PC, then the return addresses that the kernel found by frame pointers; may be empty.
+    const uint64_t *frame_chain;
+    size_t frame_chain_size;
     // The thread is stopped or blocked, so memory past the copy can be read with no doubt.
     bool at_rest;
 } Capture;

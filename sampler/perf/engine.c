@@ -64,9 +64,16 @@ static void take_sample(PerfEngine *engine, const Record *record)
     };
     const uint64_t *field = (const uint64_t *)record->body;
     uint64_t chain_length = *field++;
-    if (chain_length > 0 && field[0] == (uint64_t)PERF_CONTEXT_KERNEL) {
+    size_t kernel_end = 0;
+    while (kernel_end < chain_length && field[kernel_end] != (uint64_t)PERF_CONTEXT_USER)
+        kernel_end++;
+    if (kernel_end > 0 && field[0] == (uint64_t)PERF_CONTEXT_KERNEL) {
         sample.kernel_frames = field + 1;
-        sample.kernel_depth = chain_length - 1;
+        sample.kernel_depth = kernel_end - 1;
+    }
+    if (kernel_end < chain_length) {
+        sample.capture.frame_chain = field + kernel_end + 1;
+        sample.capture.frame_chain_size = chain_length - kernel_end - 1;
     }
     field = perf_read_registers(field + chain_length, &sample.capture.registers);
     uint64_t window = *field++;
@@ -267,7 +274,6 @@ static bool open_events(PerfEngine *engine, GError **error)
         .disabled = 1,
         .enable_on_exec = engine->awaits_exec,
         .exclude_hv = 1,
-        .exclude_callchain_user = 1,
         .mmap = 1,
         .mmap2 = 1,
         .comm = 1,
