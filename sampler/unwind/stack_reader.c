@@ -3,9 +3,7 @@
 #include <errno.h>
 #include <sys/uio.h>
 
-// A caller that changes every 50 ms is wrongly joined once in 50 reads that are this late. Most
-// come within a twentieth of it.
-#define LATEST_JOIN_NS NS_PER_MS
+#define LATEST_READ_NS (250 * NS_PER_MS)
 #define FIRST_READ_SIZE (8 << 10)
 #define LARGEST_READ_SIZE (128 << 10)
 // A frame's saved registers lie just below its return address.
@@ -67,18 +65,14 @@ static StackAccess check_anchors(const StackReader *reader)
     return STACK_LIVE;
 }
 
-static bool is_late(const Capture *capture)
-{
-    return !capture->at_rest && monotonic_ns() > capture->time_ns + LATEST_JOIN_NS;
-}
-
 bool stack_read_live(StackReader *reader, uint64_t address, uint64_t *word)
 {
     const Capture *capture = reader->capture;
-    if (reader->access == STACK_COPY_ONLY && !is_late(capture))
-        reader->access = capture->at_rest ? STACK_LIVE : check_anchors(reader);
-    else if (reader->access != STACK_DENIED && is_late(capture))
-        reader->access = STACK_TOO_LATE;
+    if (reader->access == STACK_COPY_ONLY && capture->at_rest)
+        reader->access = STACK_LIVE;
+    else if (reader->access == STACK_COPY_ONLY)
+        reader->access = monotonic_ns() > capture->time_ns + LATEST_READ_NS ? STACK_TOO_LATE
+                                                                            : check_anchors(reader);
     if (reader->access != STACK_LIVE)
         return false;
 
@@ -94,6 +88,7 @@ bool stack_read_live(StackReader *reader, uint64_t address, uint64_t *word)
     size_t size = read_process(capture->tid, start, reader->buffer, reader->next_read_size);
     if (size == 0 && errno != EFAULT)
         reader->access = failure();
+    reader->read_ns = monotonic_ns();
     reader->live = piece_of(start, reader->buffer, size);
     return piece_read(&reader->live, address, word);
 }

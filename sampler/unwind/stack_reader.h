@@ -27,6 +27,7 @@ typedef struct {
     uint8_t *buffer;
     size_t next_read_size;
     StackAccess access;
+    uint64_t read_ns; // when the live stack was last read
     // The last return addresses that were found in the copy. The running process's stack is read
     // only if they are still in place, or else moved within the same function.
     uint64_t anchors[ANCHOR_COUNT];

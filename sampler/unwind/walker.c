@@ -1,5 +1,6 @@
 #include "sampler/unwind/walker.h"
 
+#include "sampler/unwind/history.h"
 #include "sampler/unwind/jit_rules.h"
 #include "sampler/unwind/step.h"
 #include "symbols/unwind/rules.h"
@@ -9,7 +10,13 @@
 #define MOST_STACK_SWITCHES 64
 #define LARGEST_INFERRED_FRAME (8 << 20)
 #define WORDS_BELOW_ROOT 12
-#define TRAIL_COUNT 16
+// A read this late joins a caller that changes every 50 ms wrongly once in 50 times. Most come
+// within a twentieth of it. A later one must show frames that have stood this many times as long.
+#define PROMPT_JOIN_NS NS_PER_MS
+#define STANDING_PER_DELAY 8
+// Only a stack that has grown this large has its history kept.
+#define LARGE_STACK (16 << 10)
+#define REMEMBERED_THREADS 16
 #define TRAIL_LENGTH 256
 
 // Where a thread's last walk found its return addresses. The next one mostly finds them in the same
@@ -38,12 +45,14 @@ struct Walker {
     Registers registers;
     const Region *region; // of the PC
     size_t depth;
-    bool exact;    // the PC is no return address
-    bool thorough; // every step restores all registers
+    size_t copied_depth; // the frames that the copy alone gave
+    bool exact;          // the PC is no return address
+    bool thorough;       // every step restores all registers
     bool left_mappings;
     unsigned switches;
 
-    Trail trails[TRAIL_COUNT];
+    Trail trails[REMEMBERED_THREADS];
+    History histories[REMEMBERED_THREADS];
     JitRules jit_rules;
 };
 
@@ -196,6 +205,45 @@ static Step step_to_root(Walker *walker, uint64_t sp)
     return STEP_FAILED;
 }
 
+// Where the present frame's caller is in the kernel's chain; past its end if it is not there.
+static size_t find_caller_in_chain(const Walker *walker)
+{
+    const Capture *capture = walker->memory.capture;
+    uint64_t fp = capture->registers.value[REGISTER_FP];
+    size_t index = 1;
+    for (; index < capture->frame_chain_size && fp != walker->registers.value[REGISTER_FP];
+         index++) {
+        if (!piece_read(&walker->memory.copy, fp, &fp))
+            return capture->frame_chain_size;
+    }
+    return index;
+}
+
+// Go leaves a goroutine's stack for microseconds, so it has changed before it can be read. But Go
+// keeps frame pointers, which the kernel followed at the time.
+static Step step_to_goroutine(Walker *walker, Rule rule)
+{
+    const Capture *capture = walker->memory.capture;
+    if (walker->registers.value[REGISTER_FP] == 0)
+        return STEP_AT_ROOT;
+    size_t index = find_caller_in_chain(walker);
+    if (index >= capture->frame_chain_size)
+        return step_fast(walker, rule);
+    for (; index < capture->frame_chain_size && walker->depth < walker->max_depth; index++) {
+        uint64_t pc = capture->frame_chain[index];
+        const Region *region = find_region(walker, pc);
+        if (!region || region->jit)
+            break;
+        rule = ask(walker, region, pc, ASK_RETURN);
+        walker->frames[walker->depth++] = (Frame){pc - region->bias - 1, region->id};
+        if (rule.kind == RULE_ROOT)
+            return STEP_AT_ROOT;
+        if (!(rule.flags & RULE_GO) || rule.flags & RULE_PREEMPTS)
+            break;
+    }
+    return STEP_FAILED;
+}
+
 static inline Step step(Walker *walker, Rule rule)
 {
     if (G_LIKELY(rule.kind == RULE_FROM_SP || rule.kind == RULE_FROM_FP)) {
@@ -210,7 +258,7 @@ static inline Step step(Walker *walker, Rule rule)
     case RULE_SIGNAL_RETURN:
         return step_over_signal(walker);
     case RULE_GO_SWITCH:
-        return walker->registers.value[REGISTER_FP] ? step_fast(walker, rule) : STEP_AT_ROOT;
+        return step_to_goroutine(walker, rule);
     default:
         return STEP_FAILED;
     }
@@ -294,6 +342,9 @@ static WalkEnd walk_frames(Walker *walker, Trail *trail)
         walker->frames[walker->depth++] =
             (Frame){value[REGISTER_PC] - walker->region->bias - inside_call, walker->region->id};
 
+        if (walker->memory.access == STACK_COPY_ONLY)
+            walker->copied_depth = walker->depth;
+
         Step outcome = advance(walker, rule);
         if (outcome == STEP_NEEDS_REGISTERS) {
             start_at_top(walker, walker->memory.capture, true);
@@ -307,9 +358,29 @@ static WalkEnd walk_frames(Walker *walker, Trail *trail)
     return WALK_TOO_DEEP;
 }
 
+static WalkEnd judge_join(Walker *walker, const Capture *capture, WalkEnd end)
+{
+    History *history = &walker->histories[(unsigned)capture->tid % REMEMBERED_THREADS];
+    bool joined = stack_is_joined(&walker->memory);
+    uint64_t seen_ns = joined ? MAX(walker->memory.read_ns, capture->time_ns) : capture->time_ns;
+    uint64_t size = walker->registers.value[REGISTER_SP] - capture->registers.value[REGISTER_SP];
+    if ((end == WALK_COMPLETE || end == WALK_JOINED) && !capture->at_rest &&
+        (size > LARGE_STACK || history->tid == capture->tid))
+        history_note(history, capture->tid, walker->frames, walker->depth, seen_ns);
+
+    uint64_t delay_ns = seen_ns - capture->time_ns;
+    if (delay_ns <= PROMPT_JOIN_NS ||
+        (end == WALK_JOINED && history->tid == capture->tid &&
+         history_stood_since(history, walker->depth - walker->copied_depth,
+                             capture->time_ns - STANDING_PER_DELAY * delay_ns)))
+        return end;
+    walker->depth = walker->copied_depth;
+    return WALK_TOO_LATE;
+}
+
 Walk walker_walk(Walker *walker, AddressSpace *space, const Capture *capture)
 {
-    Trail *trail = &walker->trails[(unsigned)capture->tid % TRAIL_COUNT];
+    Trail *trail = &walker->trails[(unsigned)capture->tid % REMEMBERED_THREADS];
     walker->space = space;
     stack_reader_begin(&walker->memory, capture);
     prefetch_trail(trail, &walker->memory.copy);
@@ -324,7 +395,7 @@ Walk walker_walk(Walker *walker, AddressSpace *space, const Capture *capture)
         return (Walk){.frames = walker->frames, .depth = 1, .end = WALK_STUCK};
     }
 
-    WalkEnd end = walk_frames(walker, trail);
+    WalkEnd end = judge_join(walker, capture, walk_frames(walker, trail));
     trail->length = MIN(walker->depth, TRAIL_LENGTH);
     return (Walk){walker->frames, walker->depth, end, walker->left_mappings};
 }

@@ -48,6 +48,10 @@ static Rule find_rule(RuleCache *cache, const Region *region, uint64_t pc, bool 
     // A call may be a function's last instruction, so its row is that of the byte before.
     uint64_t address = pc - is_return;
     bool at_end = false;
+    // An entry point is declared a root only after its endbr64.
+    if (pc == module_entry_point(region->module) && !is_return &&
+        function_cache_rule(cache->functions, region, pc + 4, &at_end).kind == RULE_ROOT)
+        return (Rule){.kind = RULE_ROOT};
     Rule rule = function_cache_rule(cache->functions, region, address, &at_end);
     if (rule.kind == RULE_NONE)
         rule = go_rule(region->module, address);

@@ -25,7 +25,7 @@ extern const char in_root[], in_small[], also_in_small[], in_other[], not_after_
     in_on_rbx[], in_saves_rbx[], spins_without_table[];
 
 #define AT(pointer) ((uint64_t)(pointer))
-#define DEEP 1000
+#define DEEP 2000
 
 static ModuleSet *modules;
 static AddressSpace *space;
@@ -189,6 +189,21 @@ static void joins_only_what_is_still_in_place(G_GNUC_UNUSED void **state)
     expect_end(capture, WALK_COMPLETE, DEEP + 2);
 }
 
+static void joins_late_only_what_has_long_stood(G_GNUC_UNUSED void **state)
+{
+    enum { ALL_BUT_THE_LAST = 2 * DEEP - 10 };
+    Capture capture = deep_capture(G_N_ELEMENTS(stack));
+    stack[2 * DEEP - 1] = copy[2 * DEEP - 1] = AT(in_other);
+    capture.time_ns = monotonic_ns() - 10 * NS_PER_SECOND;
+    expect_end(capture, WALK_COMPLETE, DEEP + 2);
+    capture.stack_size = ALL_BUT_THE_LAST * sizeof *copy;
+    capture.time_ns = monotonic_ns() - 10 * NS_PER_MS;
+    expect_end(capture, WALK_JOINED, DEEP + 2);
+    stack[2 * DEEP - 1] = AT(in_small);
+    expect_end(capture, WALK_TOO_LATE, ALL_BUT_THE_LAST / 2 + 1);
+    expect_end(capture, WALK_TOO_LATE, ALL_BUT_THE_LAST / 2 + 1);
+}
+
 static void stops_at_its_depth(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Walker) shallow = walker_new(10);
@@ -295,6 +310,7 @@ int main(void)
         cmocka_unit_test(invents_no_caller),
         cmocka_unit_test(marks_an_address_in_no_mapping),
         cmocka_unit_test(joins_only_what_is_still_in_place),
+        cmocka_unit_test(joins_late_only_what_has_long_stood),
         cmocka_unit_test(stops_at_its_depth),
         cmocka_unit_test(maps_over_part_of_a_mapping),
         cmocka_unit_test(evaluates_expressions),
