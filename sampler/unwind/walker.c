@@ -19,11 +19,14 @@
 #define REMEMBERED_THREADS 16
 #define TRAIL_LENGTH 256
 
-// Where a thread's last walk found its return addresses. The next one mostly finds them in the same
-// places, and fetching those together spares it a cache miss for each frame in turn.
+// Where a thread's last walk found its return addresses and their rules. The next one mostly needs
+// the same, and fetching those together spares it two cache misses for each frame in turn.
 typedef struct {
     size_t length;
-    uint32_t slots[TRAIL_LENGTH]; // the low halves of their addresses
+    struct {
+        uint32_t slot; // the low half of its address
+        uint32_t answer_set;
+    } frames[TRAIL_LENGTH];
 } Trail;
 
 typedef enum {
@@ -158,8 +161,9 @@ static Step step_slowly(Walker *walker)
     Registers *registers = &walker->registers;
     uint64_t sp = registers->value[REGISTER_SP], pc = registers->value[REGISTER_PC];
     bool signal_frame = false;
-    const CfiRow *row = rule_cache_row(walker->rules, walker->region,
-                                       pc - walker->region->bias - !walker->exact, &signal_frame);
+    const CfiRow *row =
+        function_cache_row(&walker->rules->functions, walker->region,
+                           pc - walker->region->bias - !walker->exact, &signal_frame);
     if (!row)
         return STEP_FAILED;
     if (!step_by_row(registers, row, &walker->memory))
@@ -312,10 +316,12 @@ static WalkEnd why_stuck(const Walker *walker)
     return walker->memory.access == STACK_TOO_LATE ? WALK_TOO_LATE : WALK_STUCK;
 }
 
-static void prefetch_trail(const Trail *trail, const StackPiece *copy)
+static void prefetch_trail(const Walker *walker, const Trail *trail)
 {
+    const StackPiece *copy = &walker->memory.copy;
     for (size_t i = 0; i < trail->length; i++) {
-        uint32_t offset = trail->slots[i] - (uint32_t)copy->start;
+        __builtin_prefetch(walker->rules->sets[trail->frames[i].answer_set]);
+        uint32_t offset = trail->frames[i].slot - (uint32_t)copy->start;
         if (offset < copy->word_starts)
             __builtin_prefetch(copy->bytes + offset);
     }
@@ -338,9 +344,11 @@ static WalkEnd walk_frames(Walker *walker, Trail *trail)
     while (walker->depth < walker->max_depth) {
         Rule rule = find_rule(walker);
         bool inside_call = !walker->exact && !(rule.flags & RULE_TRAMPOLINE);
-        trail->slots[walker->depth % TRAIL_LENGTH] = (uint32_t)value[REGISTER_SP] - 8;
-        walker->frames[walker->depth++] =
-            (Frame){value[REGISTER_PC] - walker->region->bias - inside_call, walker->region->id};
+        uint64_t address = value[REGISTER_PC] - walker->region->bias;
+        trail->frames[walker->depth % TRAIL_LENGTH].slot = (uint32_t)value[REGISTER_SP] - 8;
+        trail->frames[walker->depth % TRAIL_LENGTH].answer_set =
+            answer_set(answer_key(walker->region->id, address, ASK_RETURN));
+        walker->frames[walker->depth++] = (Frame){address - inside_call, walker->region->id};
 
         if (walker->memory.access == STACK_COPY_ONLY)
             walker->copied_depth = walker->depth;
@@ -383,7 +391,7 @@ Walk walker_walk(Walker *walker, AddressSpace *space, const Capture *capture)
     Trail *trail = &walker->trails[(unsigned)capture->tid % REMEMBERED_THREADS];
     walker->space = space;
     stack_reader_begin(&walker->memory, capture);
-    prefetch_trail(trail, &walker->memory.copy);
+    prefetch_trail(walker, trail);
     start_at_top(walker, capture, false);
     if (!walker->region)
         return (Walk){

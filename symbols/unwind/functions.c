@@ -2,47 +2,12 @@
 
 #include "symbols/unwind/table.h"
 
-#define FUNCTION_BITS 14
-#define ROW_BITS 7
-#define SPAN_CAPACITY (96 << 10)
 #define MOST_SPANS_IN_FUNCTION 4096
 
-// A rule that holds up to an offset in a function.
-typedef struct {
-    uint32_t end;
-    Rule rule;
-} Span;
-
-typedef struct {
-    uint64_t start;
-    uint32_t module;
-    uint32_t first_span : 19, span_count : 13;
-} Function;
-
-typedef struct {
-    uint32_t module;
-    uint64_t address;
-    Fde fde; // which the row's expressions point into
-    CfiRow row;
-} CachedRow;
-
-struct FunctionCache {
-    Function functions[1 << FUNCTION_BITS];
-    size_t span_count;
-    Span spans[SPAN_CAPACITY]; // when these run out, everything is forgotten
-    CachedRow rows[1 << ROW_BITS];
-};
-
-FunctionCache *function_cache_new(void)
-{
-    return g_new0(FunctionCache, 1);
-}
-
-void function_cache_free(FunctionCache *cache)
+void function_cache_clear(FunctionCache *cache)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(cache->rows); i++)
         fde_clear(&cache->rows[i].fde);
-    g_free(cache);
 }
 
 static size_t slot_of(uint32_t module, uint64_t address, unsigned bits)
@@ -66,13 +31,13 @@ static Rule reduce(const CfiRow *row, bool signal_frame)
                   .fp_offset = (int16_t)(fp_saved ? fp->offset : 0)};
 }
 
-static const Function *decode(FunctionCache *cache, uint32_t module, const Fde *fde)
+static const CachedFunction *decode(FunctionCache *cache, uint32_t module, const Fde *fde)
 {
     if (cache->span_count + MOST_SPANS_IN_FUNCTION > SPAN_CAPACITY) {
         memset(cache->functions, 0, sizeof cache->functions);
         cache->span_count = 0;
     }
-    Span *spans = cache->spans + cache->span_count;
+    RuleSpan *spans = cache->spans + cache->span_count;
     size_t count = 0;
     CfiRows rows;
     for (cfi_rows_begin(&rows, fde); cfi_rows_next(&rows);) {
@@ -83,19 +48,19 @@ static const Function *decode(FunctionCache *cache, uint32_t module, const Fde *
             spans[count++].rule = rule;
         spans[count - 1].end = (uint32_t)(rows.end - fde->start);
     }
-    Function *function = &cache->functions[slot_of(module, fde->start, FUNCTION_BITS)];
-    *function = (Function){.start = fde->start,
-                           .module = module,
-                           .first_span = cache->span_count & 0x7ffff,
-                           .span_count = count & 0x1fff};
+    CachedFunction *function = &cache->functions[slot_of(module, fde->start, FUNCTION_BITS)];
+    *function = (CachedFunction){.start = fde->start,
+                                 .module = module,
+                                 .first_span = cache->span_count & 0x7ffff,
+                                 .span_count = count & 0x1fff};
     cache->span_count += count;
     return function;
 }
 
-static Rule search(const FunctionCache *cache, const Function *function, uint64_t address,
+static Rule search(const FunctionCache *cache, const CachedFunction *function, uint64_t address,
                    bool *at_end)
 {
-    const Span *spans = cache->spans + function->first_span;
+    const RuleSpan *spans = cache->spans + function->first_span;
     uint64_t offset = address - function->start;
     for (size_t i = 0; i < function->span_count; i++) {
         if (offset < spans[i].end) {
@@ -112,7 +77,8 @@ Rule function_cache_rule(FunctionCache *cache, const Region *region, uint64_t ad
     Rule rule = {.kind = RULE_NONE};
     uint64_t start;
     if (unwind_table_guess_function(table, address, &start)) {
-        const Function *function = &cache->functions[slot_of(region->id, start, FUNCTION_BITS)];
+        const CachedFunction *function =
+            &cache->functions[slot_of(region->id, start, FUNCTION_BITS)];
         if (function->start == start && function->module == region->id)
             rule = search(cache, function, address, at_end);
     }

@@ -1,32 +1,31 @@
 #include "symbols/unwind/rules.h"
 
-#include "symbols/unwind/functions.h"
 #include "symbols/unwind/inference.h"
 #include "symbols/unwind/table.h"
 
 #include <sys/mman.h>
 
+#define HUGE_PAGE (2 << 20)
+G_STATIC_ASSERT(sizeof(RuleCache) <= HUGE_PAGE);
+
+// Lookups go all over the cache. On one huge page they do not miss the TLB as well.
 RuleCache *rule_cache_new(void)
 {
-    // Fresh pages are zeroed, aligned, and cost nothing until they are used.
-    RuleCache *cache =
-        mmap(NULL, sizeof *cache, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (cache == MAP_FAILED)
+    char *area =
+        mmap(NULL, 2 * HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (area == MAP_FAILED)
         g_error("out of memory");
-    cache->functions = function_cache_new();
-    return cache;
+    size_t before = -(uintptr_t)area % HUGE_PAGE;
+    munmap(area, before);
+    munmap(area + before + HUGE_PAGE, HUGE_PAGE - before);
+    madvise(area + before, HUGE_PAGE, MADV_HUGEPAGE);
+    return (RuleCache *)(area + before);
 }
 
 void rule_cache_free(RuleCache *cache)
 {
-    function_cache_free(cache->functions);
-    munmap(cache, sizeof *cache);
-}
-
-const CfiRow *rule_cache_row(RuleCache *cache, const Region *region, uint64_t address,
-                             bool *signal_frame)
-{
-    return function_cache_row(cache->functions, region, address, signal_frame);
+    function_cache_clear(&cache->functions);
+    munmap(cache, HUGE_PAGE);
 }
 
 static size_t read_module(void *module, uint64_t address, void *buffer, size_t size)
@@ -49,10 +48,10 @@ static Rule find_rule(RuleCache *cache, const Region *region, uint64_t pc, bool 
     uint64_t address = pc - is_return;
     bool at_end = false;
     // An entry point is declared a root only after its endbr64.
-    if (pc == module_entry_point(region->module) && !is_return &&
-        function_cache_rule(cache->functions, region, pc + 4, &at_end).kind == RULE_ROOT)
+    if (!is_return && pc == module_entry_point(region->module) &&
+        function_cache_rule(&cache->functions, region, pc + 4, &at_end).kind == RULE_ROOT)
         return (Rule){.kind = RULE_ROOT};
-    Rule rule = function_cache_rule(cache->functions, region, address, &at_end);
+    Rule rule = function_cache_rule(&cache->functions, region, address, &at_end);
     if (rule.kind == RULE_NONE)
         rule = go_rule(region->module, address);
     if (rule.kind != RULE_NONE && rule.kind != RULE_FULL_ROW && !at_end)
@@ -101,7 +100,7 @@ Rule rule_cache_miss(RuleCache *cache, const Region *region, uint64_t address, Q
 {
     Rule rule = answer(cache, region, address, question);
     uint64_t key = answer_key(region->id, address, question);
-    Answer *set = answer_set(cache, key);
+    Answer *set = cache->sets[answer_set(key)];
     memmove(set + 1, set, (ANSWER_WAYS - 1) * sizeof *set);
     set[0] = (Answer){key, rule};
     return rule;

@@ -2,9 +2,7 @@
 // One thread at a time may use a cache. Addresses are the module's own, and modules are ELF.
 #pragma once
 
-#include "symbols/address_space.h"
-#include "symbols/unwind/rows.h"
-#include "symbols/unwind/rule.h"
+#include "symbols/unwind/functions.h"
 
 typedef enum {
     ASK_EXACT,      // the rule at an instruction that is about to run
@@ -24,15 +22,12 @@ typedef struct {
 // What is open here serves the inline lookup, which runs for every frame of every sample.
 typedef struct {
     Answer sets[1 << ANSWER_SET_BITS][ANSWER_WAYS]; // each set is one cache line, newest first
-    struct FunctionCache *functions;
+    FunctionCache functions;
 } RuleCache;
 
 RuleCache *rule_cache_new(void);
 void rule_cache_free(RuleCache *cache);
 
-// The row for a RULE_FULL_ROW, or NULL. It lasts until the next call.
-const CfiRow *rule_cache_row(RuleCache *cache, const Region *region, uint64_t address,
-                             bool *signal_frame);
 Rule rule_cache_miss(RuleCache *cache, const Region *region, uint64_t address, Question question);
 
 // Addresses and modules too high to fit have the key 0, and are not cached.
@@ -41,16 +36,16 @@ static inline uint64_t answer_key(uint32_t module, uint64_t address, Question qu
     return address >> 40 || module >> 22 ? 0 : (uint64_t)module << 42 | address << 2 | question;
 }
 
-static inline Answer *answer_set(RuleCache *cache, uint64_t key)
+static inline uint32_t answer_set(uint64_t key)
 {
-    return cache->sets[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - ANSWER_SET_BITS)];
+    return (uint32_t)(key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - ANSWER_SET_BITS));
 }
 
 static inline Rule rule_cache_ask(RuleCache *cache, const Region *region, uint64_t address,
                                   Question question)
 {
     uint64_t key = answer_key(region->id, address, question);
-    const Answer *set = answer_set(cache, key);
+    const Answer *set = cache->sets[answer_set(key)];
     for (size_t way = 0; key && way < ANSWER_WAYS; way++) {
         if (set[way].key == key)
             return set[way].rule;
