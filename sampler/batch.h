@@ -16,7 +16,8 @@ typedef struct {
 
 typedef struct {
     ThreadLabel thread;
-    uint64_t time_ns; // on the profile's clock
+    uint64_t time_ns;      // on the profile's clock
+    uint64_t monotonic_ns; // the same moment, on the clock of probe hits
     Tally tally;
     TimeKind counts_in;
     uint32_t depth; // its frames follow those of the sample before it

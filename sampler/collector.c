@@ -130,6 +130,7 @@ static void end_sample(Collector *collector, TargetThread *thread, guint first_f
         sample.thread = thread->label;
         memcpy(sample.thread.process_name, thread->process->name, THREAD_NAME_SIZE);
     }
+    sample.monotonic_ns = sample.time_ns;
     sample.time_ns = profile_time(collector, sample.time_ns);
     sample.depth = collector->batch.frames->len - first_frame;
     g_array_append_val(collector->batch.samples, sample);

@@ -1,5 +1,6 @@
 #include "sampler/recorder.h"
 
+#include "model/probes/probes.h"
 #include "sampler/monitor.h"
 #include "symbols/names.h"
 
@@ -87,6 +88,9 @@ static const Frame *add_samples(Profile *profile, const BatchSample *samples, si
             .tally = sample->tally,
         };
         profile_add_fact(profile, &fact);
+        if (fact.tally.samples)
+            probes_note_sample(profile_probes(profile), sample->thread.tid, sample->monotonic_ns,
+                               &fact);
         frames += sample->depth;
     }
     return frames;

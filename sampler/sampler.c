@@ -3,6 +3,7 @@
 #include "sampler/descriptors.h"
 #include "sampler/monitor.h"
 #include "sampler/pipeline.h"
+#include "sampler/probes/prober.h"
 #include "sampler/run.h"
 #include "sampler/scheduling.h"
 #include "sampler/target.h"
@@ -28,6 +29,7 @@ struct Sampler {
     SamplerOptions options;
     Profile *profile;
     Pipeline *pipeline;
+    Prober *prober;
     GThread *thread;
     int wake_fd;
 
@@ -89,6 +91,12 @@ static void mark_start(Sampler *sampler)
     profile_unlock(sampler->profile);
 }
 
+// Adds the probes of the options, and releases a held command.
+static bool follow_plan(Sampler *sampler, GError **error)
+{
+    return prober_follow_plan(sampler->prober, sampler->target, error);
+}
+
 static void pause_run(Sampler *sampler)
 {
     run_end(g_steal_pointer(&sampler->run));
@@ -104,7 +112,7 @@ static bool resume_run(Sampler *sampler, GError **error)
     if (sampler->status.waiting)
         run_watch_waiting(sampler->run);
     recorder_start(sampler->pipeline->recorder);
-    if (target_is_held(sampler->target) && !target_release(sampler->target, error)) {
+    if (target_is_held(sampler->target) && !follow_plan(sampler, error)) {
         pause_run(sampler);
         return false;
     }
@@ -115,6 +123,7 @@ static bool start(Sampler *sampler, G_GNUC_UNUSED void *unused, GError **error)
 {
     if (!require_state(sampler, RUN_ATTACHED, error) || !resume_run(sampler, error))
         return false;
+    prober_start(sampler->prober);
     uint64_t duration_ns = sampler->options.duration_ns;
     sampler->stop_at_ns = duration_ns ? monotonic_ns() + duration_ns : UINT64_MAX;
     set_state(sampler, RUN_PROFILING);
@@ -125,6 +134,8 @@ static bool start(Sampler *sampler, G_GNUC_UNUSED void *unused, GError **error)
 static void stop_if_profiling(Sampler *sampler, RunState next)
 {
     bool profiling = sampler->status.state == RUN_PROFILING;
+    if (profiling)
+        prober_stop(sampler->prober);
     if (sampler->run)
         pause_run(sampler);
     set_state(sampler, next);
@@ -190,12 +201,31 @@ static void describe_target(Sampler *sampler)
     sampler->status.state = RUN_ATTACHED;
 }
 
-static bool begin_paused(Sampler *sampler, GError **error)
+static bool begin(Sampler *sampler, GError **error)
 {
-    if (target_is_held(sampler->target) && !target_release(sampler->target, error))
+    sampler->prober = prober_new(&(ProberSetup){.pid = sampler->setup.pid,
+                                                .children = sampler->options.children,
+                                                .launched = target_is_held(sampler->target),
+                                                .plan = sampler->options.probes,
+                                                .modules = sampler->pipeline->modules,
+                                                .probes = profile_probes(sampler->profile),
+                                                .notice = emit_notice,
+                                                .notice_data = sampler});
+    if (!sampler->options.paused)
+        prober_start(sampler->prober);
+    if (!sampler->setup.held_before_exec && !follow_plan(sampler, error))
         return false;
+    if (!sampler->options.paused)
+        return start(sampler, NULL, error);
     collector_scan(sampler->pipeline->collector, sampler->setup.pid, sampler->options.children);
     return true;
+}
+
+// Arming a command's probes takes ptrace, which has room for one tracer at a time.
+static bool samples_from_exec(const SamplerOptions *options)
+{
+    bool traced = options->engine == ENGINE_PTRACE || options->libunwind_only;
+    return !options->paused && !(traced && options->probes && options->probes->requests->len);
 }
 
 static bool attach(Sampler *sampler, void *target, GError **error)
@@ -208,17 +238,18 @@ static bool attach(Sampler *sampler, void *target, GError **error)
     sampler->options.children |= target_is_held(target);
     sampler->setup = (EngineSetup){
         .pid = target_pid(target),
-        .held_before_exec = target_is_held(target) && !sampler->options.paused,
+        .held_before_exec = target_is_held(target) && samples_from_exec(&sampler->options),
         .options = &sampler->options,
         .collector = sampler->pipeline->collector,
     };
     sampler->engine = engine_new(&sampler->setup, error);
     if (sampler->engine) {
         describe_target(sampler);
-        if (sampler->options.paused ? begin_paused(sampler, error) : start(sampler, NULL, error))
+        if (begin(sampler, error))
             return true;
     }
     close_engine(sampler);
+    g_clear_pointer(&sampler->prober, prober_free);
     set_state(sampler, RUN_DETACHED);
     g_clear_pointer(&sampler->target, target_free);
     return false;
@@ -228,8 +259,10 @@ static bool attach(Sampler *sampler, void *target, GError **error)
 static bool change_history(Sampler *sampler, void *undo, GError **error)
 {
     bool profiling = sampler->run != NULL, changed = true;
-    if (profiling)
+    if (profiling) {
         pause_run(sampler);
+        prober_catch_up(sampler->prober);
+    }
     if (undo) {
         changed = recorder_undo_reset(sampler->pipeline->recorder);
     } else {
@@ -262,8 +295,10 @@ static bool list_blocked(Sampler *sampler, void *list, G_GNUC_UNUSED GError **er
 
 static bool catch_up(Sampler *sampler, G_GNUC_UNUSED void *unused, G_GNUC_UNUSED GError **error)
 {
-    if (sampler->run)
+    if (sampler->run) {
         run_catch_up(sampler->run);
+        prober_catch_up(sampler->prober);
+    }
     return true;
 }
 
@@ -371,6 +406,7 @@ void sampler_free(Sampler *sampler)
 {
     ask(sampler, let_go, GINT_TO_POINTER(true), NULL);
     g_thread_join(sampler->thread);
+    g_clear_pointer(&sampler->prober, prober_free);
     pipeline_free(sampler->pipeline);
     profile_unref(sampler->profile);
     close(sampler->wake_fd);
@@ -455,6 +491,11 @@ Profile *sampler_snapshot(Sampler *sampler, bool then_restart, uint64_t timeout_
 {
     ask(sampler, catch_up, NULL, NULL);
     return recorder_snapshot(sampler->pipeline->recorder, then_restart, timeout_ns, progress, data);
+}
+
+Prober *sampler_prober(Sampler *sampler)
+{
+    return sampler->prober;
 }
 
 ModuleSet *sampler_modules(Sampler *sampler)

@@ -11,6 +11,8 @@
 #include <sys/types.h>
 
 typedef struct Sampler Sampler;
+typedef struct Prober Prober;
+typedef struct ProbePlan ProbePlan;
 
 typedef enum { ENGINE_AUTO, ENGINE_PERF, ENGINE_PTRACE } EngineChoice;
 
@@ -44,6 +46,7 @@ typedef struct {
     bool live_names;     // name frames as they arrive, not only for a snapshot
     char **debug_dirs;
     bool debuginfod;
+    ProbePlan *probes; // may be NULL; must outlive the sampler
     // Called from background threads, in order. It must not block or call the sampler.
     void (*listener)(void *data, const Event *event);
     void *listener_data;
@@ -105,5 +108,7 @@ SamplerStatus sampler_status(Sampler *sampler);
 // found within the timeout. With `then_restart`, the profile begins anew at that very sample.
 Profile *sampler_snapshot(Sampler *sampler, bool then_restart, uint64_t timeout_ns,
                           ProgressFunc progress, void *data);
+// Adds and removes probes. It lasts as long as the sampler, and is NULL before there is a target.
+Prober *sampler_prober(Sampler *sampler);
 // The modules whose module_id() is the profile's ModuleId; they last as long as the sampler.
 ModuleSet *sampler_modules(Sampler *sampler);

@@ -1,5 +1,6 @@
 #include "tui/options.h"
 
+#include "sampler/probes/request.h"
 #include "tui/option_table.h"
 
 #include <getopt.h>
@@ -86,8 +87,7 @@ static bool set_option(Options *options, const OptionSpec *option, char *text, G
     case VALUE_CHOICE:
         return parse_choice(option, text, field, error);
     case VALUE_PROBE:
-        g_array_append_vals(options->probes, &(ProbeOption){option->name, text}, 1);
-        return true;
+        return probe_plan_add_option(options->sampler.probes, option->name, text, error);
     default:
         return set_number(option, field, text, error);
     }
@@ -214,8 +214,8 @@ Options *options_parse(int argc, char **argv, GError **error)
         .sampler = {.rate_hz = 997,
                     .max_depth = 32768,
                     .memory_cap = 256 << 20,
-                    .debug_dirs = g_new0(char *, 1)},
-        .probes = g_array_new(FALSE, FALSE, sizeof(ProbeOption)),
+                    .debug_dirs = g_new0(char *, 1),
+                    .probes = probe_plan_new()},
         .cutoff = -1,
         .fail_above = -1,
         .source_maps = g_new0(char *, 1),
@@ -235,6 +235,6 @@ void options_free(Options *options)
     g_strfreev(options->arguments);
     g_strfreev(options->sampler.debug_dirs);
     g_strfreev(options->source_maps);
-    g_array_unref(options->probes);
+    probe_plan_free(options->sampler.probes);
     g_free(options);
 }

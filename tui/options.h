@@ -35,12 +35,6 @@ typedef enum {
     FORMAT_PPROF,
 } ReportFormat;
 
-// One of --time, --node, --leg, --value, --histogram, --legs, --track and --probe-budget, as typed.
-typedef struct {
-    const char *option; // without its dashes
-    char *value;
-} ProbeOption;
-
 typedef struct {
     Command command;
     char **arguments; // the command to start, or the files to read; never NULL
@@ -49,7 +43,6 @@ typedef struct {
     char *name; // --name
     SamplerOptions sampler;
     enum { UNWINDER_FAST, UNWINDER_LIBUNWIND } unwinder;
-    GArray *probes; // of ProbeOption, in order
 
     char *events, *notify;
     char *output; // -o
