@@ -80,7 +80,7 @@ static void add_line(CodeHistory *history, char *line)
 {
     char *after_start, *name;
     uint64_t start = strtoull(line, &after_start, 16), size = strtoull(after_start, &name, 16);
-    if (size == 0 || size > UINT32_MAX || start > INT64_MAX || !g_ascii_isspace(*name) ||
+    if (size == 0 || size > UINT32_MAX || start >> 57 || !g_ascii_isspace(*name) ||
         !*g_strstrip(name) || history->entries->len == MOST_ENTRIES)
         return;
     CodeEntry entry = {start, (uint32_t)size, g_string_chunk_insert(history->names, name)};

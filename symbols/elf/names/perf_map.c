@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 // A pinned address is this bit, an entry's number in the upper half, and an offset into its code.
-#define PINNED (UINT64_C(1) << 63)
+#define PINNED (UINT64_C(1) << 62)
 
 enum { BLOCK_SIZE = 1 << 16, TAIL_SIZE = 64, POLL_INTERVAL_US = 5000, CLOCK_SLACK_SECONDS = 2 };
 

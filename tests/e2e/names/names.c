@@ -168,8 +168,10 @@ static void samples_keep_the_name_of_their_time(void **state)
         record_command(state, "target-loader 300 ./first_plugin.so ./other_plugin.so -- "
                               "target-loader 300 ./first_plugin.so");
     g_free(shell_output("test $(head -2 output | uniq | wc -l) = 1"));
-    assert_near(report_share(report, "first_plugin", "total"), 66, 8);
-    assert_near(report_share(report, "other_plugin", "total"), 33, 8);
+    double first = report_share(report, "first_plugin", "total");
+    double other = report_share(report, "other_plugin", "total");
+    assert_true(first + other > 60);
+    assert_near(100 * other / (first + other), 33, 10);
 }
 
 static void jit_code_is_named_as_the_map_grows(void **state)

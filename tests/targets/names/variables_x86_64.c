@@ -4,6 +4,10 @@ struct inner {
     long depth;
 };
 
+struct pair {
+    long tag, depth;
+};
+
 struct record {
     char mark;
     int small : 5;
@@ -31,13 +35,12 @@ static inline __attribute__((always_inline)) int twice(int value)
     return 2 * value;
 }
 
-int inspect(int number, double scale, struct record *record, struct inner pair)
+int inspect(int number, double scale, struct record *record, struct pair pair)
 {
     static unsigned calls = 40;
     const int fixed = -12;
     volatile long stacked = number * 3L;
     calls += 2;
-    __asm__ volatile("" : "+r"(pair.tag), "+r"(pair.depth), "+r"(number));
     frame_address = __builtin_dwarf_cfa();
     __asm__ volatile("trap_site: int3" : : : "memory");
     // line: blank

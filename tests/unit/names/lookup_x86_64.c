@@ -72,8 +72,7 @@ static Module *build_library(Lab *lab, const char *compiler)
 static void run_to_trap(Module *module)
 {
     typedef struct {
-        short tag;
-        long depth;
+        long tag, depth;
     } Pair;
     void *library = dlopen(module_path(module), RTLD_NOW);
     struct link_map *map;

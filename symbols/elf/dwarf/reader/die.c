@@ -19,8 +19,11 @@ static Die die_in_section(DwarfFile *file, uint64_t offset, Dwarf_Bool is_info)
     Dwarf_Die handle;
     if (!file || !dwarf_file_handle(file))
         return (Die){0};
-    return die_if(dwarf_offdie_b(dwarf_file_handle(file), offset, is_info, &handle, NULL), &handle,
-                  file);
+    Dwarf_Error error = NULL;
+    int status = dwarf_offdie_b(dwarf_file_handle(file), offset, is_info, &handle, &error);
+    if (status == DW_DLV_ERROR && error)
+        dwarf_file_take_error(error, file);
+    return die_if(status, &handle, file);
 }
 
 Die die_at(DwarfFile *file, uint64_t offset)
@@ -43,12 +46,16 @@ Die die_of_next_unit(DwarfFile *file)
     Dwarf_Off abbreviations;
     Dwarf_Sig8 signature;
     Dwarf_Die handle;
-    while (dwarf_next_cu_header_d(debug, true, &length, &version, &abbreviations, &address_size,
-                                  &offset_size, &extension_size, &signature, &type_offset, &next,
-                                  &type, NULL) == DW_DLV_OK) {
+    Dwarf_Error error = NULL;
+    int status;
+    while ((status = dwarf_next_cu_header_d(
+                debug, true, &length, &version, &abbreviations, &address_size, &offset_size,
+                &extension_size, &signature, &type_offset, &next, &type, &error)) == DW_DLV_OK) {
         if (dwarf_siblingof_b(debug, NULL, true, &handle, NULL) == DW_DLV_OK)
             return (Die){handle, file};
     }
+    if (status == DW_DLV_ERROR && error)
+        dwarf_file_take_error(error, file);
     return (Die){0};
 }
 

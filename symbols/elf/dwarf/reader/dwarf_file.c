@@ -181,7 +181,7 @@ static void list_section(DwarfFile *file, const Elf64_Shdr *header)
     g_array_append_val(is_list ? file->hidden : file->sections, section);
 }
 
-static void handle_error(Dwarf_Error error, Dwarf_Ptr data)
+void dwarf_file_take_error(Dwarf_Error error, Dwarf_Ptr data)
 {
     DwarfFile *file = data;
     note_corruption(file, dwarf_errmsg(error));
@@ -210,8 +210,8 @@ DwarfFile *dwarf_file_open(ElfFile *elf, char **problem)
     unsigned group =
         elf_file_debug_section(elf, ".debug_info.dwo") ? DW_GROUPNUMBER_DWO : DW_GROUPNUMBER_BASE;
     Dwarf_Error error = NULL;
-    int status =
-        dwarf_object_init_b(&file->access, handle_error, file, group, &file->handle, &error);
+    int status = dwarf_object_init_b(&file->access, dwarf_file_take_error, file, group,
+                                     &file->handle, &error);
     if (status == DW_DLV_OK)
         return g_steal_pointer(&file);
     if (status == DW_DLV_ERROR)

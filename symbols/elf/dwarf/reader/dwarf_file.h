@@ -18,6 +18,10 @@ DwarfFile *dwarf_file_open(ElfFile *elf, char **problem);
 void dwarf_file_free(DwarfFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DwarfFile, dwarf_file_free)
 
+// Calls that may come to a new unit do need an error pointer, as libdwarf 20210528 crashes
+// otherwise. This takes the error of such a call; `data` is the DwarfFile.
+void dwarf_file_take_error(Dwarf_Error error, Dwarf_Ptr data);
+
 Dwarf_Debug dwarf_file_handle(const DwarfFile *file);
 const ElfFile *dwarf_file_elf(const DwarfFile *file);
 // A section from `offset` on; failed if there is no such place.
