@@ -1,10 +1,7 @@
 // Functions in shapes that a compiler cannot be relied on to give.
-#include <stdlib.h>
+#include "tests/targets/probes/function_x86_64.h"
 
-#define FUNCTION(name, code)                                                                       \
-    __asm__(".pushsection .text\n.globl " #name "\n.type " #name ", @function\n" #name             \
-            ":\n.cfi_startproc\n" code "\n.cfi_endproc\n.size " #name ", . - " #name               \
-            "\n.popsection")
+#include <stdlib.h>
 
 FUNCTION(jumps_to_entry, "1: dec %rdi; jnz 1b; mov $1, %eax; ret");
 FUNCTION(leaves_conditionally, "test %rdi, %rdi; jnz labs@PLT; mov $2, %eax; ret");

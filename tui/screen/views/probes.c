@@ -6,6 +6,7 @@
 #include "tui/screen/columns.h"
 
 #include <math.h>
+#include <string.h>
 
 #define NODE_ROW (UINT64_C(1) << 32)
 
@@ -17,7 +18,8 @@ typedef struct {
     Bars bars;
     uint64_t bars_row; // the id of the row that the bars are of
     int bars_room;
-    bool bars_stale, busy;
+    bool bars_stale, busy, loaded_before;
+    uint64_t newest[2]; // the latest leg's and node's row
 } ProbesView;
 
 static const Measurements *measurements_of(const View *view)
@@ -173,12 +175,20 @@ static void clear(View *view)
 
 static void add_row(ProbesView *probes, Row row, const char *name, const Node *node)
 {
-    row.name = g_string_chunk_insert(probes->names, name);
+    bool whole_path = name[0] == '/' && !strstr(name, "..");
+    row.name = g_string_chunk_insert(probes->names, whole_path ? strrchr(name, '/') + 1 : name);
+    row.detail = g_string_chunk_insert(probes->names, name);
     row.counter = node->function ? query_counter_named(probes->view.screen->lens->query,
                                                        node->module, node->function)
                                  : NO_ID;
     row.has_counter = row.counter != NO_ID;
     table_add(probes->view.table, &row);
+    // A probe that the user has just added gets the selection.
+    uint64_t *newest = &probes->newest[!leg_of(&row)];
+    if (row.id > *newest && probes->loaded_before &&
+        !(leg_of(&row) && leg_of(&row)->kind == LEG_AUTO))
+        table_select_id(probes->view.table, row.id);
+    *newest = MAX(*newest, row.id);
 }
 
 static void load(View *view)
@@ -205,7 +215,7 @@ static void load(View *view)
             add_row(probes, (Row){.id = NODE_ROW | id, .weight = node->hits, .item = node}, name,
                     node);
     }
-    probes->bars_stale = true;
+    probes->bars_stale = probes->loaded_before = true;
 }
 
 static bool poll_arming(View *view)
@@ -297,7 +307,7 @@ static void describe(View *view, Pen *pen)
                                       : describe_node_limits(row->item);
         if (*limits)
             pen_right(pen, STYLE_WARNING, "  %s ", limits);
-        pen_name(pen, STYLE_STRONG, row->name);
+        pen_name(pen, STYLE_STRONG, row->detail);
     }
 }
 
@@ -359,7 +369,7 @@ static bool act(View *view, Action action)
         return true;
     }
     if (action == ACTION_TIME && state_of(view, row) == NODE_OVER_BUDGET) {
-        screen_add_probe(view->screen, leg_of(row) ? PROBE_TIME : PROBE_NODE, row->name);
+        screen_add_probe(view->screen, leg_of(row) ? PROBE_TIME : PROBE_NODE, row->detail);
         return true;
     }
     if (!probes->bars.table->unfocused)
