@@ -141,6 +141,8 @@ Rule go_table_rule(const GoTable *table, const GoFunction *function, uint64_t ad
         return (Rule){.kind = RULE_NONE};
     char name[32] = "";
     module_read(table->module, table->names + function->name_offset, name, sizeof name - 1);
+    if (g_str_has_prefix(name, "runtime.sigreturn"))
+        return (Rule){.kind = RULE_SIGNAL_RETURN, .flags = RULE_TRAMPOLINE};
     bool frameless_switch = function->flags & FLAG_WRITES_SP && size == 0;
     // The scheduler's stack starts at these, for the goroutine that was left may run elsewhere.
     if (function->flags & FLAG_TOP_FRAME || strcmp(name, "runtime.mcall") == 0 ||
