@@ -4,10 +4,13 @@
 
 #include <poll.h>
 #include <signal.h>
+#include <time.h>
 #include <unistd.h>
 
-// Refreshes come quickly while a profile is young, and never take over a tenth of the time.
-enum { FASTEST_REFRESH_US = 25000, USUAL_REFRESH_US = 500000, REST_PER_WORK = 10 };
+// Refreshes come quickly while a profile is young, then twice a second. Costly ones come half as
+// often, to stay near a 400th of a CPU, and more rarely still rather than take over a tenth.
+enum { FASTEST_REFRESH_US = 25000, USUAL_REFRESH_US = 500000 };
+enum { AIMED_REST_PER_WORK = 400, LEAST_REST_PER_WORK = 10 };
 // A key that is held down still gets a frame this often.
 enum { LONGEST_BURST_US = 30000 };
 
@@ -42,8 +45,10 @@ static gint64 next_refresh_us(const Loop *loop)
     if (!screen->session || !screen->lens || screen->frozen)
         return G_MAXINT64;
     gint64 age = loop->refreshed_us - screen->started_us;
-    gint64 interval = CLAMP(age / 2, FASTEST_REFRESH_US, USUAL_REFRESH_US);
-    return loop->refreshed_us + MAX(interval, REST_PER_WORK * loop->refresh_cost_us);
+    gint64 cost = loop->refresh_cost_us;
+    gint64 usual = CLAMP(AIMED_REST_PER_WORK * cost, USUAL_REFRESH_US, 2 * USUAL_REFRESH_US);
+    gint64 interval = CLAMP(age / 2, FASTEST_REFRESH_US, usual);
+    return loop->refreshed_us + MAX(interval, LEAST_REST_PER_WORK * cost);
 }
 
 static gint64 next_poll_us(const Loop *loop)
@@ -63,15 +68,24 @@ static int timeout_ms(const Loop *loop)
     return wait_us <= 0 ? 0 : (int)(wait_us / 1000) + 1;
 }
 
+static gint64 own_cpu_us(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * G_USEC_PER_SEC + time.tv_nsec / 1000;
+}
+
 static void run_timers(Loop *loop, bool has_events)
 {
     Screen *screen = loop->screen;
     gint64 now = g_get_monotonic_time();
     if (has_events || now >= next_refresh_us(loop)) {
+        gint64 before = own_cpu_us();
         screen_refresh(screen);
-        screen_view(screen);
+        if (screen->dirty && !screen->wants_quit)
+            draw(loop);
         loop->refreshed_us = now;
-        loop->refresh_cost_us = g_get_monotonic_time() - now;
+        loop->refresh_cost_us = own_cpu_us() - before;
     }
     if (now >= next_poll_us(loop)) {
         View *view = screen_view(screen);

@@ -12,36 +12,52 @@
 enum { COLUMNS = 160, ROWS = 50, NODES = 1000000, FUNCTIONS = 50000 };
 enum { KEYS_PER_VIEW = 200, KEY_GAP_MS = 15, QUIET_MS = 1, SILENT_MS = 1000 };
 
-// From the key to the last byte of the frame that answers it.
-static double answer_ms(const RawTerminal *terminal, const char *keys)
+static double main_thread_ms(pid_t pid)
 {
-    double start = bench_seconds(), end = 0;
+    g_autofree char *path = g_strdup_printf("/proc/%d/schedstat", pid), *times = NULL;
+    assert_true(g_file_get_contents(path, &times, NULL, NULL));
+    return g_ascii_strtod(times, NULL) / 1e6;
+}
+
+// From the key to the last byte of the frame that answers it. The screen's CPU time meanwhile
+// tells its own part from that of a busy machine.
+static double answer_ms(const RawTerminal *terminal, const char *keys, double *cpu_ms)
+{
+    double cpu_before = main_thread_ms(terminal->pid), start = bench_seconds(), end = 0;
     raw_terminal_send(terminal, keys);
     for (int wait = SILENT_MS; raw_terminal_read(terminal, NULL, wait); wait = QUIET_MS)
         end = bench_seconds();
     if (end == 0)
         fail_msg("no answer to \"%s\"", keys);
+    *cpu_ms = main_thread_ms(terminal->pid) - cpu_before;
     return (end - start) * 1e3;
 }
 
-static void time_change(const RawTerminal *terminal, const char *what, const char *keys)
+static void time_change(const RawTerminal *terminal, const char *change, const char *keys)
 {
-    bench_at_most(what, answer_ms(terminal, keys), 100, "ms");
+    double cpu_ms = 0, ms = answer_ms(terminal, keys, &cpu_ms);
+    g_autofree char *what = g_strdup_printf("%s (CPU %.0f ms)", change, cpu_ms);
+    bench_at_most(what, ms, 100, "ms");
     raw_terminal_watch(terminal, 200);
 }
 
-// Keys come faster than a held one repeats, so some land on each refresh.
-static void time_moves(const RawTerminal *terminal, const char *view)
+static double percentile_99(double *values, size_t count)
 {
-    double times[KEYS_PER_VIEW];
+    bench_median(values, count);
+    return values[count * 99 / 100 - 1];
+}
+
+// Keys come faster than a held one repeats, so some land on each refresh.
+static void time_moves(const RawTerminal *terminal)
+{
+    double ms[KEYS_PER_VIEW], cpu_ms[KEYS_PER_VIEW];
     for (size_t i = 0; i < KEYS_PER_VIEW; i++) {
-        times[i] = answer_ms(terminal, i % 2 ? "k" : "j");
+        ms[i] = answer_ms(terminal, i % 2 ? "k" : "j", &cpu_ms[i]);
         raw_terminal_watch(terminal, KEY_GAP_MS);
     }
-    double median = bench_median(times, KEYS_PER_VIEW);
-    g_autofree char *what =
-        g_strdup_printf("a key in %s, 99th percentile (median %.1f)", view, median);
-    bench_at_most(what, times[KEYS_PER_VIEW * 99 / 100 - 1], 16, "ms");
+    g_autofree char *what = g_strdup_printf("  a key there, 99th percentile (CPU %.1f ms)",
+                                            percentile_99(cpu_ms, KEYS_PER_VIEW));
+    bench_at_most(what, percentile_99(ms, KEYS_PER_VIEW), 16, "ms");
 }
 
 static void time_everything(const RawTerminal *terminal)
@@ -74,7 +90,7 @@ static void time_everything(const RawTerminal *terminal)
                    {"take a baseline", "1b"}};
     for (size_t i = 0; i < G_N_ELEMENTS(views); i++) {
         time_change(terminal, views[i].name, views[i].keys);
-        time_moves(terminal, views[i].name);
+        time_moves(terminal);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(changes); i++)
         time_change(terminal, changes[i].name, changes[i].keys);
@@ -119,12 +135,6 @@ static void on_a_saved_profile(void)
     bench_figure("first screen", (bench_seconds() - start) * 1e3, "ms");
     time_everything(&terminal);
     assert_int_equal(raw_terminal_quit(&terminal), 0);
-}
-
-static double main_thread_ms(pid_t pid)
-{
-    g_autofree char *times = shell_output("cat /proc/%d/schedstat", pid);
-    return g_ascii_strtod(times, NULL) / 1e6;
 }
 
 static void on_python(void)

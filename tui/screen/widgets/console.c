@@ -89,6 +89,8 @@ static void start_curses(Console *console)
     mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
     mouseinterval(0);
     theme_init(&console->theme, console->ascii);
+    // Until it has been suspended once, ncurses makes a system call for each move of the cursor.
+    endwin();
 }
 
 void console_leave(Console *console)

@@ -94,8 +94,20 @@ static int printable_width(const char *text)
     return width;
 }
 
+// The length of text that is all printable ASCII, as most is; else -1.
+static int plain_length(const char *text)
+{
+    int length = 0;
+    while (g_ascii_isprint(text[length]))
+        length++;
+    return text[length] ? -1 : length;
+}
+
 int text_width(const char *text)
 {
+    int length = plain_length(text);
+    if (length >= 0)
+        return length;
     g_autofree char *printable = printable_text(text);
     return printable_width(printable);
 }
@@ -104,6 +116,13 @@ void pen_text(Pen *pen, Style style, const char *text)
 {
     if (pen_room(pen) <= 0)
         return;
+    int length = plain_length(text);
+    if (length >= 0 && length <= pen_room(pen)) {
+        attrset((int)attributes_of(pen, style));
+        mvaddstr(pen->y, pen->x, text);
+        pen->x += length;
+        return;
+    }
     g_autofree char *printable = printable_text(text);
     bool cut = printable_width(printable) > pen_room(pen);
     int reserved = cut && pen_room(pen) > 1;

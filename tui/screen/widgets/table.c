@@ -2,6 +2,7 @@
 #include "tui/screen/widgets/table.h"
 
 #include <string.h>
+#include <strings.h>
 
 // Sorting these small keys is much faster than sorting rows.
 typedef struct {
@@ -88,7 +89,7 @@ static int compare_keys(gconstpointer first, gconstpointer second, gpointer data
     if (table->columns[table->sort]->number)
         order = (a->number < b->number) - (a->number > b->number);
     else
-        order = g_ascii_strcasecmp(a->text, b->text);
+        order = strcasecmp(a->text, b->text);
     return table->reversed ? -order : order;
 }
 
@@ -120,16 +121,17 @@ static void list_depth_first(Table *table, const GArray *keys)
     g_autofree uint32_t *next_child = g_new0(uint32_t, table->rows->len + 1);
     for (uint32_t i = keys->len; i > 0; i--)
         next_child[key[i - 1].parent / 2] = i - 1;
+    g_autofree uint32_t *path = g_new0(uint32_t, keys->len + 1);
     g_array_set_size(table->order, keys->len);
-    for (uint32_t listed = 0, parent = 0; listed < keys->len;) {
-        uint32_t next = next_child[parent]++;
-        if (next < keys->len && key[next].parent / 2 == parent) {
+    for (uint32_t listed = 0, depth = 0; listed < keys->len;) {
+        uint32_t next = next_child[path[depth]]++;
+        if (next < keys->len && key[next].parent / 2 == path[depth]) {
             uint32_t position = table->upside_down ? keys->len - 1 - listed : listed;
             g_array_index(table->order, uint32_t, position) = key[next].row;
             listed++;
-            parent = key[next].row + 1;
+            path[++depth] = key[next].row + 1;
         } else {
-            parent = row_at(table, parent - 1)->parent;
+            depth--;
         }
     }
 }
@@ -149,8 +151,12 @@ static int first_position(const Table *table)
 
 static void find_selection(Table *table)
 {
-    for (int i = 0; table->moved && i < table_count(table); i++) {
-        if (table_row(table, i)->id == table->selected_id) {
+    // Rows are large, so they are read in the order in which they lie.
+    uint32_t index = table->moved ? 0 : table->rows->len;
+    while (index < table->rows->len && row_at(table, index)->id != table->selected_id)
+        index++;
+    for (int i = 0; index < table->rows->len && i < table_count(table); i++) {
+        if (g_array_index(table->order, uint32_t, i) == index) {
             table->selected = i;
             return;
         }
