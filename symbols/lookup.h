@@ -78,7 +78,7 @@ Signature line_resolver_find_signature(LineResolver *resolver, Module *module, u
 
 typedef enum {
     BASE_CONSTANT, // zero
-    BASE_REGISTER, // the contents of `dwarf_register`
+    BASE_REGISTER, // the contents of `dwarf_register`, which may be a vector register
     BASE_CFA,      // the canonical frame address
     BASE_MODULE,   // the module's load bias
 } VariableBase;

@@ -93,14 +93,20 @@ static char *identify_contents(const ElfFile *elf)
                            status->st_mtim.tv_nsec, elf->build_id);
 }
 
+// A copy does not keep its inode's number from being given to another file.
+static bool is_surely_mapped(const ElfFile *elf, pid_t pid, const Mapping *mapping)
+{
+    return elf->is_copy ? process_image_compare(pid, mapping, elf) == IMAGE_SAME
+                        : mapped_file_has_identity(elf, mapping);
+}
+
 static Module *open_file(ModuleSet *set, pid_t pid, const Mapping *mapping)
 {
     g_autofree char *identity = g_strdup_printf("%" PRIx64 " %" PRIx64 " %s", mapping->device,
                                                 mapping->inode, mapping->path);
     Module *known = find_known(set, identity);
     bool is_stale = known && known->elf && !elf_file_is_intact(known->elf);
-    if (known && known->elf && !is_stale &&
-        (known->elf->is_copy || mapped_file_has_identity(known->elf, mapping)))
+    if (known && known->elf && !is_stale && is_surely_mapped(known->elf, pid, mapping))
         return known;
 
     g_autoptr(GError) error = NULL;

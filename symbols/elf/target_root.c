@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -12,7 +13,7 @@ enum { MOST_ROOTS = 64, PROC_PATH_SIZE = 64 };
 
 typedef struct {
     ino_t mount_namespace, inode;
-    dev_t device;
+    uint64_t mount; // stays unique while `fd` is open, as the namespace's number does not
     int fd;
 } Root;
 
@@ -31,10 +32,13 @@ static bool stat_in_proc(pid_t tid, const char *name, struct stat *status)
 
 static bool identify_root(pid_t tid, Root *root)
 {
-    struct stat folder, mounts;
-    if (!stat_in_proc(tid, "root", &folder) || !stat_in_proc(tid, "ns/mnt", &mounts))
+    g_autofree char *path = g_strdup_printf("/proc/%d/root", tid);
+    struct statx folder = {0};
+    struct stat mounts;
+    if (statx(AT_FDCWD, path, 0, STATX_INO | STATX_MNT_ID, &folder) != 0 ||
+        !stat_in_proc(tid, "ns/mnt", &mounts))
         return false;
-    *root = (Root){mounts.st_ino, folder.st_ino, folder.st_dev, OWN_ROOT};
+    *root = (Root){mounts.st_ino, folder.stx_ino, folder.stx_mnt_id, OWN_ROOT};
     return true;
 }
 
@@ -65,7 +69,7 @@ int target_roots_find(TargetRoots *roots, pid_t tid)
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&roots->lock);
     for (const Root *known = roots->known; known < roots->known + roots->count; known++) {
         if (known->mount_namespace == root.mount_namespace && known->inode == root.inode &&
-            known->device == root.device)
+            known->mount == root.mount)
             return known->fd;
     }
     if (roots->count == MOST_ROOTS)

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,21 +10,22 @@
 // Padding before each function, and marks that share an address with one.
 static bool is_no_function(const char *name)
 {
-    return g_str_has_prefix(name, "__pfx_") || g_str_has_prefix(name, "__cfi_") ||
-           g_str_has_suffix(name, "_text_start") || g_str_has_suffix(name, "_text_end");
+    return name[0] == '_' &&
+           (g_str_has_prefix(name, "__pfx_") || g_str_has_prefix(name, "__cfi_") ||
+            g_str_has_suffix(name, "_text_start") || g_str_has_suffix(name, "_text_end"));
 }
 
 // A line is "ADDRESS TYPE NAME", and for a module's symbol "\t[MODULE]".
 static void add_line(SymbolTable *table, char *line, FILE *names, uint32_t *names_size)
 {
-    char *rest;
-    uint64_t address = strtoull(line, &rest, 16);
-    if (address < table->base || strlen(rest) < 4 || !strchr("TtWw", rest[1]))
+    char *rest = strchr(line, ' ');
+    if (!rest || strlen(rest) < 4 || !strchr("TtWw", rest[1]))
         return;
     char *name = rest + 3;
     size_t length = strcspn(name, "\t\n");
     name[length] = '\0';
-    if (is_no_function(name))
+    uint64_t address = is_no_function(name) ? 0 : strtoull(line, NULL, 16);
+    if (address < table->base)
         return;
     SymbolEntry entry = {.name = *names_size};
     if (rest[1] == 't') {
@@ -50,6 +52,10 @@ PooledFile *add_kernel_symbols(SymbolTable *table, FilePool *pool, GError **erro
     g_autofree char *line = NULL;
     size_t capacity = 0;
     uint32_t names_size = 0;
+    // In a threaded program, stdio would lock for each of these many calls.
+    __fsetlocking(names, FSETLOCKING_BYCALLER);
+    if (list)
+        __fsetlocking(list, FSETLOCKING_BYCALLER);
     while (list && getline(&line, &capacity, list) > 0)
         add_line(table, line, names, &names_size);
     if (list)

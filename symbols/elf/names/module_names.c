@@ -240,7 +240,7 @@ static uint64_t obscurity(const SymbolEntry *entry, const char *raw)
     bool is_other = entry->role != ROLE_STAND_IN && entry->role != ROLE_IFUNC;
     bool is_old_version = strchr(raw, '@') && !strstr(raw, "@@");
     uint64_t ranks[] = {entry->binding == BINDING_LABEL, entry_is_local(entry), is_other,
-                        MIN(strspn(raw, "_"), 3U),       entry->binding,        is_old_version};
+                        MIN(strspn(raw, "_"), 2U),       entry->binding,        is_old_version};
     uint64_t sum = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(ranks); i++)
         sum = sum << 2 | ranks[i];

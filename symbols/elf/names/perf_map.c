@@ -70,8 +70,11 @@ static void identify_process(PerfMap *map, pid_t tid)
     if (!g_file_get_contents(path, &status, NULL, NULL))
         return;
     int64_t pid = last_number(status, "\nTgid:"), inner_pid = last_number(status, "\nNStgid:");
-    map->path =
-        g_strdup_printf("/tmp/perf-%" G_GINT64_FORMAT ".map", inner_pid > 0 ? inner_pid : pid);
+    // A container whose root could not be kept open must not be given the host's map.
+    bool needs_detour = map->root == OWN_ROOT && inner_pid > 0 && inner_pid != pid;
+    g_autofree char *root = needs_detour ? g_strdup_printf("/proc/%d/root", tid) : g_strdup("");
+    map->path = g_strdup_printf("%s/tmp/perf-%" G_GINT64_FORMAT ".map", root,
+                                inner_pid > 0 ? inner_pid : pid);
     map->owner = (uid_t)last_number(status, "\nUid:");
     map->process_start = start_time_of(pid);
 }

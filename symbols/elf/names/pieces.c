@@ -86,10 +86,31 @@ static void join_namesakes(SymbolTable *table, const Key *first, const Key *end)
     }
 }
 
+// Most functions have no namesake. Counting by hash finds most of those without sorting them.
+static void drop_lone_keys(SymbolTable *table, GArray *array)
+{
+    Key *keys = (Key *)array->data;
+    size_t mask = ((size_t)1 << g_bit_storage(4 * (gulong)array->len)) - 1;
+    g_autofree uint8_t *counts = g_malloc0(mask + 1);
+    for (guint i = 0; i < array->len; i++) {
+        if (counts[keys[i].stem & mask] < 2)
+            counts[keys[i].stem & mask]++;
+    }
+    guint kept = 0;
+    for (guint i = 0; i < array->len; i++) {
+        if (counts[keys[i].stem & mask] > 1)
+            keys[kept++] = keys[i];
+        else
+            g_array_index(table->entries, SymbolEntry, keys[i].index).variant = 0;
+    }
+    g_array_set_size(array, kept);
+}
+
 void join_pieces(SymbolTable *table)
 {
     g_autoptr(GArray) array = g_array_sized_new(FALSE, FALSE, sizeof(Key), table->entries->len);
     symbol_table_foreach(table, add_key, &(Keys){(SymbolEntry *)table->entries->data, array});
+    drop_lone_keys(table, array);
     g_array_sort(array, compare_keys);
     const Key *keys = (const Key *)array->data;
     for (guint first = 0, end = 0; first < array->len; first = end) {

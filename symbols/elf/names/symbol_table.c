@@ -40,9 +40,21 @@ static int compare_starts(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
+// The kernel's and Go's tables come in order.
+static void sort_unless_sorted(GArray *array, GCompareFunc compare)
+{
+    size_t size = g_array_get_element_size(array);
+    for (size_t i = 1; i < array->len; i++) {
+        if (compare(array->data + (i - 1) * size, array->data + i * size) > 0) {
+            g_array_sort(array, compare);
+            return;
+        }
+    }
+}
+
 void symbol_table_sort(SymbolTable *table)
 {
-    g_array_sort(table->entries, compare_starts);
+    sort_unless_sorted(table->entries, compare_starts);
 }
 
 void symbol_table_finish(SymbolTable *table)
@@ -105,7 +117,7 @@ static GArray *order_by_name(const SymbolTable *table, unsigned source)
         if (entry->source == source)
             g_array_append_val(places, place);
     }
-    g_array_sort(places, compare_places);
+    sort_unless_sorted(places, compare_places);
     return places;
 }
 

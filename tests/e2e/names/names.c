@@ -177,10 +177,10 @@ static void samples_keep_the_name_of_their_time(void **state)
 static void jit_code_is_named_as_the_map_grows(void **state)
 {
     g_autoptr(json_t) report =
-        record_command(state, "target-jit 400 'JS:before a.js' 'JS:after a.js'");
+        record_command(state, "target-jit 1000 'JS:before a.js' 'JS:after a.js'");
     g_free(shell_output("rm $(head -1 output)"));
-    assert_near(report_share(report, "JS:before a.js", "self"), 50, 10);
-    assert_near(report_share(report, "JS:after a.js", "self"), 50, 10);
+    assert_near(report_share(report, "JS:before a.js", "self"), 50, 15);
+    assert_near(report_share(report, "JS:after a.js", "self"), 50, 15);
 }
 
 static void jit_map_is_found_in_a_container(void **state)

@@ -42,7 +42,7 @@ int inspect(int number, double scale, struct record *record, struct pair pair)
     volatile long stacked = number * 3L;
     calls += 2;
     frame_address = __builtin_dwarf_cfa();
-    __asm__ volatile("trap_site: int3" : : : "memory");
+    __asm__ volatile("trap_site: int3" : : "r"(number) : "memory");
     // line: blank
     stacked += calls + pair.tag * pair.depth + (long)scale; // line: after blank
     return number + record->mark + fixed + (int)stacked;
