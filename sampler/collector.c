@@ -2,6 +2,7 @@
 
 #include "sampler/monitor.h"
 #include "sampler/process.h"
+#include "symbols/names.h"
 
 #include <string.h>
 
@@ -18,8 +19,10 @@ struct Collector {
     Walker *walker;
     Batch batch;
     GHashTable *told;
+    GHashTable *uprobes;    // their addresses
+    GPtrArray *jit_modules; // by id; NULL for other kinds
     ModuleId kernel;
-    Frame truncated;
+    Frame truncated, probe_overhead;
     TimeKind running_counts_in;
     uint64_t covered_ns, reread_due_ns;
     bool clock_runs;
@@ -36,6 +39,10 @@ Collector *collector_new(const CollectorOptions *options)
     collector->walker = walker_new(options->max_depth);
     batch_init(&collector->batch);
     collector->told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    collector->uprobes = g_hash_table_new(NULL, NULL);
+    collector->jit_modules = g_ptr_array_new();
+    g_ptr_array_add(collector->jit_modules, NULL); // MARKER_MODULE
+    collector->probe_overhead = marker_frame("[probe overhead]");
     collector->truncated = marker_frame(TRUNCATED_MARKER);
     collector->running_counts_in = TIME_CPU;
     return collector;
@@ -47,6 +54,8 @@ void collector_free(Collector *collector)
     walker_free(collector->walker);
     batch_clear(&collector->batch);
     g_hash_table_unref(collector->told);
+    g_hash_table_unref(collector->uprobes);
+    g_ptr_array_unref(collector->jit_modules);
     monitor_clear(&collector->monitor);
     g_free(collector);
 }
@@ -146,9 +155,26 @@ static bool reaches_root(WalkEnd end)
     return end == WALK_COMPLETE || end == WALK_JOINED;
 }
 
+// A JIT reuses addresses, so its frames are tied now to the code that is there.
+static void pin_jit_frames(Collector *collector, Frame *frames, size_t depth)
+{
+    GPtrArray *jits = collector->jit_modules;
+    for (Frame *frame = frames; frame < frames + depth; frame++) {
+        while (jits->len <= frame->module) {
+            Module *module = module_set_get(collector->options.modules, jits->len);
+            g_ptr_array_add(jits, module_kind(module) == MODULE_JIT ? module : NULL);
+        }
+        if (jits->pdata[frame->module])
+            frame->address = module_pin_jit_address(jits->pdata[frame->module], frame->address);
+    }
+}
+
 static void append_walk(Collector *collector, GArray *frames, Walk walk)
 {
+    guint first = frames->len;
     g_array_append_vals(frames, walk.frames, (guint)walk.depth);
+    if (walk.depth > 0)
+        pin_jit_frames(collector, &g_array_index(frames, Frame, first), walk.depth);
     if (!reaches_root(walk.end))
         g_array_append_val(frames, collector->truncated);
 }
@@ -172,12 +198,33 @@ static void append_kernel_frames(Collector *collector, const uint64_t *addresses
     }
 }
 
+void collector_note_uprobe(Collector *collector, uint64_t address)
+{
+    MONITOR_HOLD(&collector->monitor);
+    g_hash_table_add(collector->uprobes, GSIZE_TO_POINTER(address));
+}
+
+// The program counter is then just past the trap's one byte, or in the page where the kernel steps
+// a copy of the instruction. Unwinding from either would invent a caller.
+static bool is_in_uprobe(Collector *collector, AddressSpace *space, const RunningSample *sample)
+{
+    if (g_hash_table_size(collector->uprobes) == 0)
+        return false;
+    uint64_t pc = sample->capture.registers.value[REGISTER_PC];
+    const Region *region = address_space_find(space, pc);
+    return (region && g_str_equal(region->mapping.path, "[uprobes]")) ||
+           (sample->kernel_depth &&
+            g_hash_table_contains(collector->uprobes, GSIZE_TO_POINTER(pc - 1)));
+}
+
 static Walk walk_sample(Collector *collector, TargetThread *thread, const RunningSample *sample)
 {
     // Between exec and its first instruction, and on its way out, a thread has only a kernel stack.
     if (!sample->capture.registers.known)
         return (Walk){.end = sample->kernel_depth ? WALK_COMPLETE : WALK_STUCK};
     AddressSpace *space = roster_address_space(thread->process);
+    if (is_in_uprobe(collector, space, sample))
+        return (Walk){.frames = &collector->probe_overhead, .depth = 1, .end = WALK_COMPLETE};
     if (sample->walk)
         return sample->walk(sample->walk_data, collector->walker, space, &sample->capture);
     return walker_walk(collector->walker, space, &sample->capture);
@@ -196,6 +243,8 @@ WalkEnd collector_add_sample(Collector *collector, const RunningSample *sample)
     Walk walk = walk_sample(collector, thread, sample);
 
     size_t kernel_depth = MIN(sample->kernel_depth, collector->options.max_depth);
+    if (walk.frames == &collector->probe_overhead)
+        kernel_depth = 0;
     if (kernel_depth + walk.depth > collector->options.max_depth) {
         walk.depth = collector->options.max_depth - kernel_depth;
         walk.end = WALK_TOO_DEEP;

@@ -38,6 +38,8 @@ void collector_note_mapping(Collector *collector, pid_t pid, const Mapping *mapp
 void collector_note_stale_mappings(Collector *collector, pid_t pid);
 // Records were dropped, so every process's mappings are stale.
 void collector_note_lost(Collector *collector, uint64_t count);
+// A uprobe is at this run-time address from now on.
+void collector_note_uprobe(Collector *collector, uint64_t address);
 
 // Samples.
 

@@ -19,7 +19,6 @@ struct Namer {
     LineResolver *resolver;
     GThread *line_thread;
     GArray *unnamed_jit; // of Place
-    bool new_jit_names;
 
     Monitor monitor;
     LocationId named, lined; // all locations below these are done
@@ -75,23 +74,40 @@ static void name_places(Namer *namer, const GArray *places)
         name_place(namer, &g_array_index(places, Place, i));
 }
 
-void namer_note_new_jit_names(Namer *namer)
+static void add_jit_modules(Namer *namer, const GArray *places, GHashTable *modules)
 {
-    namer->new_jit_names = true;
+    for (guint i = 0; i < places->len; i++) {
+        Module *module =
+            module_set_get(namer->modules, g_array_index(places, Place, i).frame.module);
+        if (module_kind(module) == MODULE_JIT)
+            g_hash_table_add(modules, module);
+    }
+}
+
+// A JIT may name its code long after it has run: a JVM writes its map only when asked.
+static void reload_jit_names(Namer *namer, const GArray *new_places)
+{
+    g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
+    add_jit_modules(namer, new_places, modules);
+    add_jit_modules(namer, namer->unnamed_jit, modules);
+    bool grown = false;
+    g_autoptr(GList) list = g_hash_table_get_keys(modules);
+    for (GList *link = list; link; link = link->next)
+        grown |= module_reload_jit_names(link->data);
+    if (!grown)
+        return;
+    g_autoptr(GArray) again = namer->unnamed_jit;
+    namer->unnamed_jit = g_array_new(FALSE, FALSE, sizeof(Place));
+    name_places(namer, again);
 }
 
 void namer_name_new_locations(Namer *namer)
 {
-    if (namer->new_jit_names) {
-        g_autoptr(GArray) again = namer->unnamed_jit;
-        namer->unnamed_jit = g_array_new(FALSE, FALSE, sizeof(Place));
-        namer->new_jit_names = false;
-        name_places(namer, again);
-    }
     profile_lock(namer->profile);
     LocationId end = profile_location_count(namer->profile);
     profile_unlock(namer->profile);
     g_autoptr(GArray) places = copy_places(namer, namer->named, end);
+    reload_jit_names(namer, places);
     name_places(namer, places);
     MONITOR_HOLD(&namer->monitor);
     namer->named = end;

@@ -15,8 +15,6 @@ void namer_free(Namer *namer);
 
 // Names the locations that have no name yet. One thread at a time may call it.
 void namer_name_new_locations(Namer *namer);
-// The same thread must tell it when a JIT's map has grown.
-void namer_note_new_jit_names(Namer *namer);
 // From any thread: waits until all named locations have their lines. False if `deadline`, a
 // g_get_monotonic_time(), came first; `progress` can bring it forward to now.
 bool namer_wait_for_lines(Namer *namer, gint64 *deadline, ProgressFunc progress, void *data);

@@ -2,7 +2,6 @@
 
 #include "model/probes/probes.h"
 #include "sampler/monitor.h"
-#include "symbols/names.h"
 
 // The first batches come quickly, for the first screen. Larger ones are cheaper per sample.
 #define FIRST_INTERVAL_US 20000
@@ -20,45 +19,21 @@ struct Recorder {
 
     Monitor monitor; // held while a batch is recorded
     Batch batch;
-    GPtrArray *jit_modules; // by id; NULL for other kinds
-    gint64 interval_us;     // 0 while stopped
+    uint32_t modules_added;
+    gint64 interval_us; // 0 while stopped
     bool quit;
 };
 
 static void add_new_modules(Recorder *recorder)
 {
-    for (ModuleId id = recorder->jit_modules->len; id <= module_set_count(recorder->modules);
-         id++) {
-        Module *module = module_set_get(recorder->modules, id);
+    while (recorder->modules_added < module_set_count(recorder->modules)) {
+        Module *module = module_set_get(recorder->modules, ++recorder->modules_added);
         ModuleInfo info = {.path = module_path(module),
                            .build_id = module_build_id(module),
                            .kind = module_frame_kind(module)};
-        g_ptr_array_add(recorder->jit_modules, info.kind == FRAME_JIT ? module : NULL);
         profile_lock(recorder->profile);
-        profile_set_module(recorder->profile, id, &info);
+        profile_set_module(recorder->profile, module_id(module), &info);
         profile_unlock(recorder->profile);
-    }
-}
-
-static void reload_jit_names(Recorder *recorder, Module *module)
-{
-    if (module && module_reload_jit_names(module))
-        namer_note_new_jit_names(recorder->namer);
-}
-
-static void pin_jit_frames(Recorder *recorder)
-{
-    g_autoptr(GHashTable) reloaded = NULL;
-    Frame *frames = (Frame *)recorder->batch.frames->data;
-    for (Frame *frame = frames; frame < frames + recorder->batch.frames->len; frame++) {
-        Module *module = recorder->jit_modules->pdata[frame->module];
-        if (!module)
-            continue;
-        if (!reloaded)
-            reloaded = g_hash_table_new(NULL, NULL);
-        if (g_hash_table_add(reloaded, module))
-            reload_jit_names(recorder, module);
-        frame->address = module_pin_jit_address(module, frame->address);
     }
 }
 
@@ -102,7 +77,6 @@ static void record_batch(Recorder *recorder, bool restart_clock)
     Batch *batch = &recorder->batch;
     collector_swap_batch(recorder->collector, batch, restart_clock);
     add_new_modules(recorder);
-    pin_jit_frames(recorder);
 
     const Frame *frames = (const Frame *)batch->frames->data;
     profile_lock(profile);
@@ -187,9 +161,6 @@ bool recorder_undo_reset(Recorder *recorder)
 static void catch_up(Recorder *recorder, bool restart_clock)
 {
     record_batch(recorder, restart_clock);
-    // A JVM writes its map only when asked, perhaps long after its last sample.
-    for (guint id = 0; id < recorder->jit_modules->len; id++)
-        reload_jit_names(recorder, recorder->jit_modules->pdata[id]);
     namer_name_new_locations(recorder->namer);
 }
 
@@ -238,8 +209,6 @@ Recorder *recorder_new(const SamplerOptions *options, Collector *collector, Modu
     recorder->namer = namer_new(profile, modules, options->live_names);
     monitor_init(&recorder->monitor);
     batch_init(&recorder->batch);
-    recorder->jit_modules = g_ptr_array_new();
-    g_ptr_array_add(recorder->jit_modules, NULL); // MARKER_MODULE
     recorder->thread = g_thread_new("ptop-recorder", run_recorder, recorder);
     return recorder;
 }
@@ -249,7 +218,6 @@ void recorder_free(Recorder *recorder)
     monitor_set(&recorder->monitor, &recorder->quit);
     g_thread_join(recorder->thread);
     namer_free(recorder->namer);
-    g_ptr_array_unref(recorder->jit_modules);
     batch_clear(&recorder->batch);
     monitor_clear(&recorder->monitor);
     g_free(recorder);

@@ -209,6 +209,7 @@ static bool begin(Sampler *sampler, GError **error)
                                                 .plan = sampler->options.probes,
                                                 .modules = sampler->pipeline->modules,
                                                 .probes = profile_probes(sampler->profile),
+                                                .collector = sampler->pipeline->collector,
                                                 .notice = emit_notice,
                                                 .notice_data = sampler});
     if (!sampler->options.paused)

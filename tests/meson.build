@@ -4,7 +4,8 @@ e2e_tests = {}
 benchmarks = {}
 # Small programs with a known answer: NAME: {'sources': [...], 'args': [...], 'link_args': [...]}.
 targets = {}
-support_sources = files('support/bench.c', 'support/programs.c', 'support/settings.c')
+support_sources = files('support/bench.c', 'support/programs.c', 'support/settings.c',
+                        'support/workloads.c')
 
 foreach area : ['names', 'unwind', 'screen', 'probes', 'sampler', 'ptrace', 'waiting']
   subdir('targets' / area)

@@ -165,6 +165,10 @@ static GArray *next_missing_trap(Prober *prober, uint64_t *ticket)
 
 static bool arm_trap(Prober *prober, const GArray *lookouts, uint64_t ticket, GError **error)
 {
+    for (guint i = 0; prober->tracefs && i < lookouts->len; i++) {
+        const Lookout *lookout = &g_array_index(lookouts, Lookout, i);
+        collector_note_uprobe(prober->setup.collector, lookout->bias + lookout->site.address);
+    }
     Trap *trap =
         trap_new(prober->tracefs, (const Lookout *)(void *)lookouts->data, lookouts->len, error);
     bool opened =

@@ -4,6 +4,7 @@
 // happen on a thread of the prober's own, which starts with the first probe.
 #pragma once
 
+#include "sampler/collector.h"
 #include "sampler/probes/request.h"
 #include "sampler/target.h"
 
@@ -16,6 +17,7 @@ typedef struct {
     const ProbePlan *plan; // may be NULL
     ModuleSet *modules;
     Probes *probes;
+    Collector *collector;
     void (*notice)(void *data, const char *message); // from any thread
     void *notice_data;
 } ProberSetup;

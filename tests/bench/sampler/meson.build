@@ -1,0 +1,1 @@
+benchmarks += {'peers': files('peers.c'), 'scale': files('scale.c')}

@@ -1,0 +1,1 @@
+benchmarks += {'waiting': files('waiting.c')}

@@ -120,11 +120,12 @@ static size_t open_descriptors(void)
     return count;
 }
 
-static void one_round(pid_t target, EngineChoice engine)
+static void one_round(pid_t target, EngineChoice engine, bool libunwind)
 {
     g_autoptr(GString) log = g_string_new(NULL);
     SamplerOptions options = options_for(log);
     options.engine = engine;
+    options.libunwind_only = libunwind;
     options.wall = true;
     g_autoptr(Profile) profile = profile_new();
     g_autoptr(Sampler) sampler = sampler_new(&options, profile);
@@ -141,10 +142,11 @@ static void rounds_of_attaching_leak_no_descriptor(G_GNUC_UNUSED void **state)
     const char *asked = g_getenv("PTOP_TEST_ROUNDS");
     gint64 rounds = asked ? g_ascii_strtoll(asked, NULL, 10) : 20;
     pid_t target = start_ready_program("target-waits others");
-    one_round(target, ENGINE_PERF);
+    // libunwind opens a pipe when it is first used, and keeps it.
+    one_round(target, ENGINE_PTRACE, true);
     size_t descriptors = open_descriptors();
     for (gint64 round = 0; round < rounds; round++)
-        one_round(target, round % 2 ? ENGINE_PTRACE : ENGINE_PERF);
+        one_round(target, round % 2 ? ENGINE_PTRACE : ENGINE_PERF, false);
     assert_int_equal(open_descriptors(), descriptors);
     assert_int_equal(kill_program(target), 128 + SIGKILL);
 }
