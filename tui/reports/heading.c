@@ -82,10 +82,12 @@ char *describe_filter(const Filter *filter)
 }
 
 // The module in which the most time has no name.
-static const ModuleInfo *least_named_module(Query *query)
+static ModuleInfo least_named_module(Query *query)
 {
     Profile *profile = query_profile(query);
+    profile_lock(profile);
     g_autofree uint64_t *weights = g_new0(uint64_t, profile_module_count(profile));
+    profile_unlock(profile);
     g_autoptr(GArray) ids = query_counters(query);
     ModuleId worst = MARKER_MODULE;
     for (guint i = 0; i < ids->len; i++) {
@@ -97,26 +99,30 @@ static const ModuleInfo *least_named_module(Query *query)
         if (weights[module] > weights[worst])
             worst = module;
     }
-    return worst == MARKER_MODULE ? NULL : profile_module(profile, worst);
+    if (worst == MARKER_MODULE)
+        return (ModuleInfo){.name = "", .kind = FRAME_JIT};
+    profile_lock(profile);
+    ModuleInfo module = *profile_module(profile, worst);
+    profile_unlock(profile);
+    return module;
 }
 
-static void write_unnamed_hint(const Report *report)
+char *unnamed_hint(Query *query)
 {
-    const Summary *summary = query_summary(report->query);
+    const Summary *summary = query_summary(query);
     double percent = percent_of(summary->unnamed, summary->total.weight);
     if (percent < UNNAMED_HINT_PERCENT)
-        return;
-    const ModuleInfo *module = least_named_module(report->query);
+        return NULL;
+    ModuleInfo module = least_named_module(query);
     const char *remedy = "install its debug package, or record with --debug-dir or --debuginfod";
     if (!*summary->info.engine)
         remedy = "add names with go tool pprof -proto PROGRAM FILE";
-    else if (!module || module->kind == FRAME_JIT)
+    else if (module.kind == FRAME_JIT)
         remedy = "have the JIT write a perf map, as node --perf-basic-prof does";
-    else if (module->kind == FRAME_KERNEL)
+    else if (module.kind == FRAME_KERNEL)
         remedy = "record as root";
-    write_line(report->stream, "%.0f%% has no name%s%s: %s", percent,
-               module && *module->name ? ", most of it in " : "", module ? module->name : "",
-               remedy);
+    return g_strdup_printf("%.0f%% has no name%s%s: %s", percent,
+                           *module.name ? ", most of it in " : "", module.name, remedy);
 }
 
 void write_heading(const Report *report)
@@ -137,5 +143,7 @@ void write_heading(const Report *report)
         write_line(report->stream, "%s idle thread%s hidden; --idle shows them",
                    format_count(summary->idle_threads).text,
                    summary->idle_threads == 1 ? " is" : "s are");
-    write_unnamed_hint(report);
+    g_autofree char *hint = unnamed_hint(report->query);
+    if (hint)
+        write_line(report->stream, "%s", hint);
 }

@@ -25,6 +25,9 @@ typedef struct {
 void walk_tree(Query *query, TreeShape shape, uint64_t least, const TreeVisitor *visitor,
                void *data);
 
+// How much has no name, where, and the remedy; NULL if it is little. The caller frees it.
+char *unnamed_hint(Query *query);
+
 const char *frame_kind_name(FrameKind kind);
 // "23.1", whatever the locale. With `sign`, "+23.1".
 Figure format_percent(double percent, bool sign);

@@ -19,6 +19,8 @@ static const ActionInfo actions[ACTION_COUNT] = {
     [ACTION_TREE] = {NULL, {'4'}, NEEDS_PROFILE, "Tree", "Tree: every call path"},
     [ACTION_FLAME] = {NULL, {'5'}, NEEDS_PROFILE, "Flame", "Flame graph"},
     [ACTION_THREADS] = {NULL, {'6'}, NEEDS_PROFILE, "Threads", "Threads and their pools"},
+    [ACTION_PROBES] =
+        {NULL, {'7'}, NEEDS_PROFILE, "Probes", "Probes: exact counts, times and histograms"},
     [ACTION_NEXT_TAB] = {NULL, {'\t'}, NEEDS_PROFILE, "next view", "the next view"},
     [ACTION_PREVIOUS_TAB] =
         {NULL, {FUNCTION_KEY(KEY_BTAB)}, NEEDS_PROFILE, "previous view", "the previous view"},
@@ -112,6 +114,20 @@ static const ActionInfo actions[ACTION_COUNT] = {
                          NEEDS_PROFILE,
                          "baseline",
                          "take a baseline and show the change; again to drop it"},
+
+    [ACTION_TIME] = {"Exact measurement",
+                     {'T'},
+                     NEEDS_TARGET,
+                     "time",
+                     "time the selected function, or count the selected line"},
+    [ACTION_TIME_CALLEES] = {NULL,
+                             {'C'},
+                             NEEDS_TARGET,
+                             "time callees",
+                             "time all that the selected function calls directly"},
+    [ACTION_ADD_PROBE] = {NULL, {'A'}, NEEDS_TARGET, "add", "add a probe by typing it"},
+    [ACTION_REMOVE_PROBE] =
+        {NULL, {'d'}, NEEDS_TARGET, "remove", "in Probes, remove the selected one"},
 
     [ACTION_START_STOP] = {"Profiling", {'s'}, NEEDS_TARGET, "stop", "start or stop profiling"},
     [ACTION_RESET] = {NULL, {'r'}, NEEDS_TARGET, "reset", "reset the profile"},

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-// In the order of the help screen.
+// Group by group, in the order of the manual.
 typedef enum {
     ACTION_TOP_OF_STACK,
     ACTION_ON_STACK,
@@ -12,6 +12,7 @@ typedef enum {
     ACTION_TREE,
     ACTION_FLAME,
     ACTION_THREADS,
+    ACTION_PROBES,
     ACTION_NEXT_TAB,
     ACTION_PREVIOUS_TAB,
     ACTION_SOURCE,
@@ -59,6 +60,11 @@ typedef enum {
     ACTION_WIDER,
     ACTION_ALL_TIME,
     ACTION_BASELINE,
+
+    ACTION_TIME,
+    ACTION_TIME_CALLEES,
+    ACTION_ADD_PROBE,
+    ACTION_REMOVE_PROBE,
 
     ACTION_START_STOP,
     ACTION_RESET,

@@ -1,6 +1,8 @@
 // From keys and clicks to actions, and from an action to whatever carries it out.
 #include "tui/screen/screen.h"
 
+#include "tui/screen/views/probes.h"
+
 enum { WHEEL_LINES = 3 };
 
 const char *screen_refusal(const Screen *screen, Action action)
@@ -110,7 +112,8 @@ void screen_act(Screen *screen, Action action)
         view_set_search(view, NULL);
     else if (action == ACTION_RIGHT || action == ACTION_LEFT)
         screen_act(screen, action == ACTION_RIGHT ? ACTION_ENTER : ACTION_BACK);
-    else if (!screen_act_on_filters(screen, action) && !screen_act_on_target(screen, action))
+    else if (!screen_act_on_filters(screen, action) && !screen_act_on_target(screen, action) &&
+             !screen_act_on_probes(screen, action))
         act_on_screen(screen, view, action);
 }
 

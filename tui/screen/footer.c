@@ -1,11 +1,11 @@
 // The bottom of the screen: messages, the selection in full, the quality line and the hints.
 #include "tui/screen/columns.h"
 
-#include <string.h>
+#include "tui/reports/rows.h"
 
 // Below these heights, a line makes way for rows.
 enum { HEIGHT_FOR_HINTS = 4, HEIGHT_FOR_QUALITY = 10, HEIGHT_FOR_SELECTION = 14 };
-enum { MUCH_UNNAMED_PERCENT = 20, ENOUGH_SAMPLES = 50, LOW_COMPLETE_PERCENT = 90 };
+enum { ENOUGH_SAMPLES = 50, LOW_COMPLETE_PERCENT = 90 };
 
 void screen_add_button(Screen *screen, const Pen *pen, int start, Action action)
 {
@@ -100,50 +100,19 @@ static void draw_quality(Screen *screen, Pen pen)
         pen_format(&pen, STYLE_DIM, " · ptop %.1f%% cpu", screen->own_cpu.percent);
 }
 
-static const Counter *heaviest_unnamed(Query *query)
-{
-    const Counter *heaviest = NULL;
-    g_autoptr(GArray) ids = query_counters(query);
-    for (guint i = 0; i < ids->len; i++) {
-        const Counter *counter = query_counter(query, g_array_index(ids, CounterId, i));
-        if (counter->kind == FRAME_UNKNOWN && counter->frame.module != MARKER_MODULE &&
-            (!heaviest || counter->self.weight > heaviest->self.weight))
-            heaviest = counter;
-    }
-    return heaviest;
-}
-
-static char *remedy_for_unnamed(Query *query)
-{
-    const Counter *counter = heaviest_unnamed(query);
-    if (!counter)
-        return NULL;
-    Profile *profile = query_profile(query);
-    profile_lock(profile);
-    FrameKind kind = profile_module(profile, counter->frame.module)->kind;
-    profile_unlock(profile);
-    if (kind == FRAME_JIT)
-        return g_strdup("have the JIT write a perf map, as node --perf-basic-prof does");
-    if (kind == FRAME_KERNEL)
-        return g_strdup("the kernel hides its symbols; run as root");
-    return g_strdup_printf("install the debug package of %s, or use --debuginfod", counter->module);
-}
-
 static void draw_advice(Screen *screen, Box *box)
 {
-    const Summary *summary = lens_summary(screen->lens);
-    double percent = percent_of(summary->unnamed, summary->total.weight);
-    if (percent < MUCH_UNNAMED_PERCENT || summary->total.samples < ENOUGH_SAMPLES)
+    const Lens *lens = screen->lens;
+    if (lens->growing && lens_summary(lens)->total.samples < ENOUGH_SAMPLES)
         return;
-    uint64_t weight = summary->total.weight;
-    if (weight > 2 * screen->advised_at || weight < screen->advised_at) {
-        screen->advised_at = weight;
+    if (screen->advice_version != lens->version) {
+        screen->advice_version = lens->version;
         g_free(screen->advice);
-        screen->advice = remedy_for_unnamed(screen->lens->query);
+        screen->advice = unnamed_hint(lens->query);
     }
     if (screen->advice) {
         Pen pen = pen_at(screen->theme, box_take_bottom(box, 1), 0);
-        pen_format(&pen, STYLE_WARNING, " %.0f%% unnamed: %s", percent, screen->advice);
+        pen_format(&pen, STYLE_WARNING, " %s", screen->advice);
     }
 }
 

@@ -1,5 +1,6 @@
 // The top of the screen: the target's state, the timeline, the tabs and the active filters.
 #include "tui/screen/columns.h"
+#include "tui/screen/views/probes.h"
 #include "tui/screen/widgets/short_name.h"
 
 #include <inttypes.h>
@@ -110,13 +111,13 @@ static void draw_state(Screen *screen, Pen pen)
 static void draw_graph(Screen *screen, Pen pen)
 {
     Timeline *timeline = &screen->timeline;
-    const Lens *lens = screen->lens;
+    Lens *lens = screen->lens;
     uint64_t wall_ns = lens_summary(lens)->info.wall_ns;
     guint count = (guint)MIN((uint64_t)pen_room(&pen), wall_ns / SHORTEST_COLUMN_NS);
     if (count && (timeline->version != lens->version || timeline->weights->len != count)) {
         timeline->version = lens->version;
         g_array_set_size(timeline->weights, count);
-        query_timeline(lens->query, NO_ID, &g_array_index(timeline->weights, uint64_t, 0), count);
+        lens_timeline(lens, NO_ID, &g_array_index(timeline->weights, uint64_t, 0), count);
     }
     timeline->box = (Box){pen.x, pen.y, (int)count, 1};
 
@@ -201,6 +202,8 @@ static GPtrArray *list_filters(const Lens *lens)
     add_filter(filters, "by ", filter->by == BY_FUNCTION ? NULL : grouping);
     add_filter(filters, "", filter->no_inline ? "inlines merged" : NULL);
     add_filter(filters, "", filter->tid_count ? "chosen threads" : NULL);
+    g_autofree char *traversals = describe_traversals(lens);
+    add_filter(filters, "", traversals);
     add_filter(filters, "thread ", filter->thread);
     add_filter(filters, "process ", filter->process);
     add_filter(filters, "focus ", filter->focus_regex);
@@ -261,11 +264,11 @@ static void draw_idle_threads(Screen *screen, Pen pen)
 {
     uint32_t count = lens_summary(screen->lens)->idle_threads;
     draw_way_out(screen, &pen, ACTION_IDLE, count ? "show" : "hide");
-    pen_text(&pen, STYLE_PLAIN, " Wall-clock time");
+
     if (count)
-        pen_format(&pen, STYLE_DIM, " · %u idle thread%s hidden", count, count == 1 ? "" : "s");
+        pen_format(&pen, STYLE_DIM, " %u idle thread%s hidden", count, count == 1 ? "" : "s");
     else
-        pen_text(&pen, STYLE_DIM, " · idle threads included");
+        pen_text(&pen, STYLE_DIM, " idle threads included");
 }
 
 static Pen take_line(const Screen *screen, Box *box)

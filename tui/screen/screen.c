@@ -7,6 +7,7 @@ static const ViewType *const tab_types[TAB_COUNT] = {
     [ACTION_TREE] = &tree_view,
     [ACTION_FLAME] = &flame_view,
     [ACTION_THREADS] = &threads_view,
+    [ACTION_PROBES] = &probes_view,
 };
 
 Screen *screen_new(const Options *options, Session *session, const Theme *theme)
@@ -33,7 +34,7 @@ static void close_profile(Screen *screen)
         g_clear_pointer(&screen->tabs[i], view_free);
     g_clear_pointer(&screen->lens, lens_free);
     g_clear_pointer(&screen->advice, g_free);
-    screen->advised_at = screen->timeline.version = 0;
+    screen->advice_version = screen->timeline.version = 0;
     screen->came_from = ACTION_NONE;
 }
 

@@ -56,8 +56,8 @@ struct Screen {
 
     Timeline timeline;
     GArray *buttons;
-    char *advice;        // on unnamed code, or NULL
-    uint64_t advised_at; // the total weight then
+    char *advice;            // on unnamed code, or NULL
+    uint64_t advice_version; // the lens's
 
     bool dirty; // needs drawing
     bool wants_refit, wants_suspend, wants_quit;

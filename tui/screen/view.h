@@ -50,7 +50,7 @@ struct View {
 };
 
 extern const ViewType top_of_stack_view, on_stack_view, calls_view, tree_view, flame_view,
-    threads_view, source_view, picker_view, output_view, messages_view, help_view;
+    threads_view, probes_view, source_view, picker_view, output_view, messages_view, help_view;
 
 View *view_new(const ViewType *type, Screen *screen);
 void view_free(View *view);

@@ -186,8 +186,8 @@ static void unnamed_code_says_where_it_sits_and_what_to_do(G_GNUC_UNUSED void **
 {
     g_free(shell_output("strip -K handle_order -o bare bin/target-shop"));
     g_autoptr(Terminal) t = terminal_start(100, 30, "ptop -- ./bare");
-    terminal_expect(t,
-                    "bare\\+0x[0-9a-f]+ under handle_order(.|\n)*unnamed: .*debug package of bare");
+    terminal_expect(
+        t, "bare\\+0x[0-9a-f]+ under handle_order(.|\n)*most of it in bare: install its debug");
 }
 
 static void a_frozen_or_stopped_screen_writes_nothing(G_GNUC_UNUSED void **state)

@@ -8,6 +8,28 @@ typedef struct {
     uint64_t weight;
 } Place;
 
+static void forget_probes(Lens *lens)
+{
+    g_clear_pointer(&lens->measurements, measurements_free);
+    g_clear_pointer(&lens->calls, g_array_unref);
+    g_clear_pointer(&lens->timed, g_array_unref);
+}
+
+// False if nothing has changed.
+static bool read_probes(Lens *lens)
+{
+    Probes *probes = profile_probes(query_profile(lens->query));
+    uint64_t generation = probes_generation(probes);
+    if (lens->measurements && generation == lens->probes_generation)
+        return false;
+    forget_probes(lens);
+    lens->probes_generation = generation;
+    lens->measurements = probes_read(probes);
+    lens->calls = measurements_calls(lens->measurements, NO_ID);
+    lens->timed = measurements_timed(lens->measurements);
+    return true;
+}
+
 Lens *lens_new(Profile *profile, const Filter *filter, GError **error)
 {
     g_autoptr(Query) query = query_new(profile);
@@ -21,13 +43,16 @@ Lens *lens_new(Profile *profile, const Filter *filter, GError **error)
                    .hidden = g_array_new(FALSE, FALSE, sizeof(CounterId)),
                    .version = 1,
                    .places = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    read_probes(lens);
     return lens;
 }
 
 void lens_free(Lens *lens)
 {
     g_clear_pointer(&lens->baseline, baseline_free);
+    forget_probes(lens);
     query_free(lens->query);
+    g_clear_pointer(&lens->cpu, query_free);
     g_array_unref(lens->tids);
     g_array_unref(lens->focus);
     g_array_unref(lens->hidden);
@@ -38,6 +63,22 @@ void lens_free(Lens *lens)
 const Summary *lens_summary(const Lens *lens)
 {
     return query_summary(lens->query);
+}
+
+void lens_timeline(Lens *lens, ThreadId thread, uint64_t *weights, size_t count)
+{
+    const Filter *filter = &lens->filter;
+    if (filter->wall) {
+        lens->cpu = lens->cpu ? lens->cpu : query_new(query_profile(lens->query));
+        Filter threads = {.tids = filter->tids,
+                          .tid_count = filter->tid_count,
+                          .thread = filter->thread,
+                          .process = filter->process};
+        query_set_filter(lens->cpu, &threads, NULL);
+    } else {
+        g_clear_pointer(&lens->cpu, query_free);
+    }
+    query_timeline(lens->cpu ? lens->cpu : lens->query, thread, weights, count);
 }
 
 bool lens_has_window(const Lens *lens)
@@ -58,6 +99,9 @@ static void note_change(Lens *lens)
 bool lens_refresh(Lens *lens)
 {
     bool changed = query_refresh(lens->query);
+    if (lens->cpu)
+        query_refresh(lens->cpu);
+    changed |= read_probes(lens);
     if (changed)
         note_change(lens);
     return changed;
@@ -93,7 +137,7 @@ bool lens_is_filtered(const Lens *lens)
     const Filter *filter = &lens->filter;
     return filter->tid_count || filter->focus_count || filter->hidden_count || filter->thread ||
            filter->process || filter->focus_regex || filter->ignore_regex || filter->no_inline ||
-           filter->by != BY_FUNCTION;
+           filter->during.chosen || filter->by != BY_FUNCTION;
 }
 
 void lens_clear_filters(Lens *lens)

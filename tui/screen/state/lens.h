@@ -5,7 +5,13 @@
 
 typedef struct {
     Query *query;
+    Query *cpu;         // the chosen threads in CPU time, while the filter is on wall-clock time
     Baseline *baseline; // or NULL
+    // As of the last refresh: what probes have measured, and as arrays of Call, the exact calls by
+    // caller and by function.
+    Measurements *measurements;
+    GArray *calls, *timed;
+    uint64_t probes_generation;
     // After changing any of these four, call lens_apply().
     Filter filter;
     GArray *tids;           // of int32_t
@@ -35,6 +41,9 @@ void lens_apply(Lens *lens);
 // Takes over `baseline`, which may be NULL.
 void lens_set_baseline(Lens *lens, Baseline *baseline);
 const Summary *lens_summary(const Lens *lens);
+
+// As query_timeline(), but always in CPU time: in wall-clock time every thread's graph is flat.
+void lens_timeline(Lens *lens, ThreadId thread, uint64_t *weights, size_t count);
 
 bool lens_has_window(const Lens *lens);
 // Whether anything but the time window or the kind of time is in force.

@@ -1,6 +1,7 @@
 // Calls: one function between its callers and its callees, and the way that led to it.
 #include "tui/screen/columns.h"
 
+#include "tui/screen/views/probes.h"
 #include "tui/screen/widgets/short_name.h"
 
 #define SELF_ROW (UINT64_C(1) << 32)
@@ -52,10 +53,17 @@ static const Column share_bar_column = {"",         6,         .grow = 1,
                                         .most = 16, .drop = 6, .draw = draw_share_bar};
 static const Column function_column = {
     "", 24, .grow = 5, .left = true, .draw = draw_function, .text = row_name};
-static const Column *const columns[] = {
-    &share_column,          &share_bar_column,     &change_column,
-    &change_percent_column, &total_percent_column, &total_column,
-    &function_column,       &module_column,        NULL};
+static const Column *const columns[] = {&share_column,
+                                        &share_bar_column,
+                                        &change_column,
+                                        &change_percent_column,
+                                        &total_percent_column,
+                                        &total_column,
+                                        &exact_count_column,
+                                        &exact_mean_column,
+                                        &function_column,
+                                        &module_column,
+                                        NULL};
 
 static void init(View *view)
 {
@@ -192,6 +200,9 @@ static void load(View *view)
         load_centre(calls);
         load_edges(calls, CALLERS);
         load_edges(calls, CALLEES);
+        for (Pane pane = 0; pane < PANE_COUNT; pane++)
+            add_exact_calls(calls->panes[pane], view->screen->lens, centre_of(calls),
+                            (int)pane - CENTRE);
     }
     for (Pane pane = 0; pane < PANE_COUNT; pane++)
         table_arrange(calls->panes[pane], pane == CENTRE ? NULL : view->search);
@@ -202,7 +213,8 @@ static void load(View *view)
 static char *crumb(const Calls *calls, guint index)
 {
     CounterId id = g_array_index(calls->trail, CounterId, index);
-    return short_name(query_counter(calls->view.screen->lens->query, id)->name, LONGEST_CRUMB);
+    return short_name(query_counter(calls->view.screen->lens->query, id)->name,
+                      index + 1 < calls->trail->len ? LONGEST_CRUMB : 2 * LONGEST_CRUMB);
 }
 
 static void draw_breadcrumb(const Calls *calls, Pen pen)
@@ -333,8 +345,9 @@ static bool click(View *view, int x, int y)
 }
 
 static const Hint hints[] = {
-    {ACTION_ENTER, "re-centre"}, {ACTION_BACK, NULL},   {ACTION_SOURCE, NULL}, {ACTION_FOCUS, NULL},
-    {ACTION_HIDE, NULL},         {ACTION_SEARCH, NULL}, {ACTION_NONE, NULL}};
+    {ACTION_ENTER, "re-centre"}, {ACTION_BACK, NULL},         {ACTION_SOURCE, NULL},
+    {ACTION_TIME, NULL},         {ACTION_TIME_CALLEES, NULL}, {ACTION_FOCUS, NULL},
+    {ACTION_HIDE, NULL},         {ACTION_SEARCH, NULL},       {ACTION_NONE, NULL}};
 
 const ViewType calls_view = {
     .size = sizeof(Calls),

@@ -13,9 +13,9 @@ static const Column *const on_stack_columns[] = {
     &self_percent_column,  &total_column, &name_column, &module_column, NULL};
 
 static const Hint hints[] = {
-    {ACTION_ENTER, NULL}, {ACTION_SEARCH, NULL},   {ACTION_START_STOP, NULL}, {ACTION_RESET, NULL},
-    {ACTION_SAVE, NULL},  {ACTION_SOURCE, NULL},   {ACTION_FOCUS, NULL},      {ACTION_CLOCK, NULL},
-    {ACTION_GROUP, NULL}, {ACTION_BASELINE, NULL}, {ACTION_NONE, NULL}};
+    {ACTION_ENTER, NULL}, {ACTION_SEARCH, NULL}, {ACTION_START_STOP, NULL}, {ACTION_RESET, NULL},
+    {ACTION_SAVE, NULL},  {ACTION_SOURCE, NULL}, {ACTION_TIME, NULL},       {ACTION_FOCUS, NULL},
+    {ACTION_CLOCK, NULL}, {ACTION_GROUP, NULL},  {ACTION_BASELINE, NULL},   {ACTION_NONE, NULL}};
 
 static void add_counters_that_are_gone(View *view, bool self)
 {

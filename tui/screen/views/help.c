@@ -39,7 +39,9 @@ static void clear(View *view)
 static void load(View *view)
 {
     uint32_t heading = 0;
-    for (Action action = 0; action < ACTION_COUNT; action++) {
+    // It starts with the keys that nobody would guess.
+    for (int i = 0; i < ACTION_COUNT; i++) {
+        Action action = (Action)((ACTION_FOCUS + i) % ACTION_COUNT);
         const ActionInfo *info = action_info(action);
         if (info->group)
             heading =

@@ -2,6 +2,7 @@
 #include "tui/screen/columns.h"
 
 #include "tui/screen/state/listing.h"
+#include "tui/screen/views/probes.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -330,6 +331,19 @@ static void describe(View *view, Pen *pen)
                percent_of(row->weight, counter_of(view)->total.weight));
 }
 
+// NULL for a row that is no place in the code. The caller frees it.
+static char *probe_location(const Source *source, const Row *row)
+{
+    const Spot *spot = row->item;
+    if (source->assembly && source->module)
+        return g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", counter_of(&source->view)->module,
+                               row->id);
+    if (source->assembly || (spot && !spot->line))
+        return NULL;
+    return g_strdup_printf("%s:%u", spot ? spot->file : source->path,
+                           spot ? spot->line : (uint32_t)row->id);
+}
+
 static bool act(View *view, Action action)
 {
     Source *source = (Source *)view;
@@ -337,6 +351,11 @@ static bool act(View *view, Action action)
     if (action == ACTION_NEXT_MATCH || action == ACTION_HOT_PATH) {
         if (!select_hottest(view->table, action == ACTION_NEXT_MATCH ? row : NULL))
             select_hottest(view->table, NULL);
+        return true;
+    }
+    g_autofree char *location = action == ACTION_TIME && row ? probe_location(source, row) : NULL;
+    if (location) {
+        screen_add_probe(view->screen, PROBE_NODE, location);
         return true;
     }
     // The function's counter belongs to the present grouping.
@@ -370,6 +389,7 @@ static CounterId selected(View *view)
 static const Hint hints[] = {{ACTION_BACK, NULL},
                              {ACTION_SOURCE, "source/assembly"},
                              {ACTION_NEXT_MATCH, "next hottest"},
+                             {ACTION_TIME, "count hits"},
                              {ACTION_SEARCH, NULL},
                              {ACTION_NONE, NULL}};
 

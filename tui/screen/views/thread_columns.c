@@ -39,8 +39,7 @@ static void draw_blocked(Pen *pen, const Row *row, View *view)
 
 static void draw_history(Pen *pen, const Row *row, View *view)
 {
-    const Lens *lens = view->screen->lens;
-    Query *cpu = ((Threads *)view)->cpu;
+    Lens *lens = view->screen->lens;
     Crew *crew = (Crew *)row->item;
     size_t length = (size_t)pen_room(pen);
     if (crew->history_length != length) {
@@ -49,7 +48,7 @@ static void draw_history(Pen *pen, const Row *row, View *view)
         crew->history = g_new0(uint64_t, length);
         crew->history_length = length;
         for (guint i = 0; i < crew->count; i++) {
-            query_timeline(cpu ? cpu : lens->query, crew->first[i].id, one, length);
+            lens_timeline(lens, crew->first[i].id, one, length);
             for (size_t j = 0; j < length; j++)
                 crew->history[j] += one[j];
         }

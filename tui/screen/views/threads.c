@@ -36,7 +36,6 @@ static void clear(View *view)
     g_hash_table_unref(threads->wait_of);
     g_hash_table_unref(threads->futex_crowds);
     g_clear_pointer(&threads->waits, g_array_unref);
-    g_clear_pointer(&threads->cpu, query_free);
 }
 
 // "worker-12" and "worker-3" are both of the pool "worker-".
@@ -182,18 +181,6 @@ static void list_waits(Threads *threads)
     }
 }
 
-// Every thread has all of wall-clock time, so histories stay in CPU time.
-static void follow_cpu_time(Threads *threads)
-{
-    const Screen *screen = threads->view.screen;
-    if (!screen->lens->filter.wall)
-        g_clear_pointer(&threads->cpu, query_free);
-    else if (!threads->cpu)
-        threads->cpu = query_new(query_profile(screen->lens->query));
-    else if (!screen->frozen)
-        query_refresh(threads->cpu);
-}
-
 static void load(View *view)
 {
     Threads *threads = (Threads *)view;
@@ -205,7 +192,6 @@ static void load(View *view)
         g_hash_table_add(threads->chosen, GINT_TO_POINTER(g_array_index(lens->tids, int32_t, i)));
     list_threads(threads);
     list_waits(threads);
-    follow_cpu_time(threads);
 
     g_autoptr(GArray) before =
         lens->baseline ? query_threads(baseline_query(lens->baseline)) : NULL;

@@ -20,9 +20,8 @@ typedef struct {
     GStringChunk *labels;
     GHashTable *pool_ids, *toggled_pools; // ids by name, and those opened or closed
     GHashTable *chosen;                   // tids
-    Query *cpu;    // for histories, while the lens is on wall-clock time; else NULL
-    GArray *waits; // of ThreadWait, or NULL
-    GHashTable *wait_of, *futex_crowds; // the ThreadWait by tid, and the count of them by futex
+    GArray *waits;                        // of ThreadWait, or NULL
+    GHashTable *wait_of, *futex_crowds;   // the ThreadWait by tid, and the count of them by futex
     bool by_process, many_processes;
 } Threads;
 
