@@ -129,6 +129,9 @@ double bench_cpu_seconds(pid_t pid)
         clockid_t clock;
         if (clock_getcpuclockid(g_array_index(family, pid_t, i), &clock) == 0)
             total_ns += clock_ns(clock);
+        ProcessStat stat;
+        if (process_stat(g_array_index(family, pid_t, i), 0, &stat))
+            total_ns += stat.reaped_cpu_ns;
     }
     return (double)total_ns / 1e9;
 }

@@ -28,7 +28,7 @@ Cost bench_run_median(int runs, const char *format, ...) G_GNUC_PRINTF(2, 3);
 double bench_median(double *values, size_t count);
 
 double bench_seconds(void);
-// Of a running process and all below it.
+// Of a running process and all that are or were below it.
 double bench_cpu_seconds(pid_t pid);
 // Of the process alone.
 double bench_peak_mb(pid_t pid);

@@ -1,1 +1,6 @@
-benchmarks += {'peers': files('peers.c'), 'scale': files('scale.c')}
+benchmarks += {
+  'peers': files('peers.c'),
+  'programs': files('programs.c'),
+  'scale': files('scale.c'),
+  'soak': files('soak.c'),
+}
