@@ -41,7 +41,8 @@ struct Census {
     Collector *collector;
     pid_t pid;
     bool before_exec, counting; // `counting` once the threads that were there before are known
-    uint64_t period_ns, mappings_version;
+    uint64_t round_ns, last_round_ns; // when they began
+    uint64_t mappings_version;
     GHashTable *processes, *threads;
     GQueue active, idle;
     Newcomers *newcomers;
@@ -113,15 +114,14 @@ static void remove_thread(Census *census, Thread *thread)
     g_hash_table_remove(census->threads, GINT_TO_POINTER(thread->tid));
 }
 
-Census *census_new(Collector *collector, pid_t pid, bool children, bool before_exec,
-                   uint64_t period_ns)
+Census *census_new(Collector *collector, pid_t pid, bool children, bool before_exec)
 {
     descriptors_raise_limit();
     Census *census = g_new(Census, 1);
     *census = (Census){.collector = collector,
                        .pid = pid,
                        .before_exec = before_exec,
-                       .period_ns = period_ns,
+
                        .processes = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                        .threads = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                        // The sampling of waiting threads needs some too.
@@ -216,7 +216,7 @@ static Seen look(Census *census, Thread *thread, ProcessStat *stat)
         return errno == EMFILE ? SEEN_RESTING : SEEN_GONE;
     uint64_t now = monotonic_ns();
     // After a long gap it may have run, and then blocked for as long, and have just woken.
-    bool seen_lately = now - thread->looked_ns < 4 * census->period_ns + 10 * NS_PER_MS;
+    bool seen_lately = thread->looked_ns >= census->last_round_ns;
     bool has_run = !thread_times_equal(&times, &thread->times);
     thread->times = times;
     thread->looked_ns = now;
@@ -235,6 +235,8 @@ static Seen look(Census *census, Thread *thread, ProcessStat *stat)
 
 void census_take(Census *census, void (*stop)(void *data, const RunningThread *thread), void *data)
 {
+    census->last_round_ns = census->round_ns;
+    census->round_ns = monotonic_ns();
     newcomers_poll(census->newcomers, census->pid);
     for (size_t i = 0; i < IDLE_LOOKS_PER_ROUND && census->idle.head; i++)
         g_queue_push_tail_link(&census->active, g_queue_pop_head_link(&census->idle));

@@ -12,8 +12,7 @@ typedef struct {
 } RunningThread;
 
 // CPU time counts from now. With `before_exec`, `pid` is left alone until it has called exec.
-Census *census_new(Collector *collector, pid_t pid, bool children, bool before_exec,
-                   uint64_t period_ns);
+Census *census_new(Collector *collector, pid_t pid, bool children, bool before_exec);
 void census_free(Census *census);
 
 // Looks at the threads, and calls `stop` for each one that is running, right after seeing that.

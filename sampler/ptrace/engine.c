@@ -144,7 +144,7 @@ static bool rest_until(PtraceEngine *self, uint64_t deadline_ns)
     for (;;) {
         uint64_t soon_ns = monotonic_ns() + BURIAL_INTERVAL_NS;
         tracer_serve(self->tracer, 0, MIN(deadline_ns, soon_ns), false);
-        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+        G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
         if (!self->ending && !tracer_awaits(self->tracer, 0))
             g_cond_wait_until(&self->changed, &self->lock, (gint64)(deadline_ns / NS_PER_US) + 1);
         if (self->ending || monotonic_ns() >= deadline_ns)
@@ -185,10 +185,10 @@ static bool enable(Engine *engine, G_GNUC_UNUSED GError **error)
 {
     PtraceEngine *self = (PtraceEngine *)engine;
     const EngineSetup *setup = &self->setup;
-    self->census = census_new(setup->collector, setup->pid, setup->options->children,
-                              setup->held_before_exec, NS_PER_SECOND / engine->rate_hz);
+    self->census =
+        census_new(setup->collector, setup->pid, setup->options->children, setup->held_before_exec);
     second_opinion_forget(self->libunwind);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
     self->ending = false;
     self->thread = g_thread_new("tracer", trace, self);
     while (!self->tracer)
@@ -259,6 +259,11 @@ Engine *ptrace_engine_new(const EngineSetup *setup, GError **error)
                                   .free = free_engine};
     if (!check_permission(setup->pid, error))
         return NULL;
+    if (!thread_times(getpid(), 0, &(ThreadTimes){0})) {
+        g_set_error(error, SAMPLER_ERROR, SAMPLER_ERROR_FAILED,
+                    "the ptrace engine needs /proc/PID/schedstat, which this kernel lacks");
+        return NULL;
+    }
     PtraceEngine *self = g_new0(PtraceEngine, 1);
     self->engine = (Engine){.ops = &ops, .rate_hz = setup->options->rate_hz};
     self->setup = *setup;

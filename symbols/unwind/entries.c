@@ -174,7 +174,7 @@ static bool parse_cie(const CfiSection *section, uint64_t offset, StoredCie *sto
 
 static const Cie *find_cie(CfiSection *section, uint64_t offset)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&section->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&section->lock);
     StoredCie *stored = g_hash_table_lookup(section->cies, GSIZE_TO_POINTER(offset));
     if (stored)
         return &stored->cie;

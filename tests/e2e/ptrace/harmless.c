@@ -125,6 +125,7 @@ static void exec_from_a_thread_goes_through(G_GNUC_UNUSED void **state)
     wait_until("(($(tr '\\0' ' ' </proc/%d/cmdline | cut -d ' ' -f 3) + 0 > 60))", target);
     end_profiler(profiler);
     g_autoptr(json_t) noticed = finish_sensitive(target);
+    assert_true(noticed_count(noticed, "execs") > 60);
     g_autoptr(json_t) report = shell_json(REPORT " json");
     assert_true(report_share(report, "work", "total") > 10);
 }

@@ -1,5 +1,6 @@
 // Records stacks of each awkward kind with each engine, and looks at who called whom.
 #include "tests/support/programs.h"
+#include "tests/targets/unwind/edits.h"
 
 #include <string.h>
 
@@ -135,6 +136,26 @@ static void a_deep_caller_that_changes(G_GNUC_UNUSED void **state)
     assert_share(folded, "outer_left.*inner_right|outer_right.*inner_left", 0, 1);
 }
 
+// libunwind-ptrace alone finds no tables in the first, and aborts on the second.
+static void other_ways_of_linking(G_GNUC_UNUSED void **state)
+{
+    static const char *const builds[] = {
+        "-fuse-ld=lld", "&& " DROP_SEARCH_TABLE, "-static",
+        "-g -fno-asynchronous-unwind-tables && " SEPARATE_DEBUG_FILE};
+    for (size_t i = 0; i < G_N_ELEMENTS(builds); i++) {
+        g_free(shell_output(
+            "rm -f program*; gcc -O2 -pthread %s/tests/targets/unwind/frames.c -o program %s",
+            SOURCE_ROOT, builds[i]));
+        g_autofree char *folded = record("./program ends_in_call", 0.3);
+        bool has_search_table = i == 0;
+        assert_share(folded,
+                     is_libunwind() && !has_search_table ? "^\\[truncated\\];spin"
+                                                         : FROM_MAIN
+                         "ends_in_call;realigned;spin_for_ever",
+                     97, 100);
+    }
+}
+
 static void stripped_go(G_GNUC_UNUSED void **state)
 {
     if (is_libunwind())
@@ -162,6 +183,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_large_frame),
         cmocka_unit_test(deep_recursion),
         cmocka_unit_test(a_deep_caller_that_changes),
+        cmocka_unit_test(other_ways_of_linking),
         cmocka_unit_test(stripped_go),
     };
     if (argc > 1)

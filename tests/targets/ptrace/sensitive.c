@@ -192,8 +192,8 @@ FUNCTION static void watch_clock(FILE *noticed)
     }
     double tick_ns = (double)(now_ns() - start_ns) / (double)((long)__rdtsc() - start);
     qsort(gaps, count, sizeof *gaps, compare);
-    fprintf(noticed, "{\"stops\": %zu, \"median_ns\": %.0f}", count,
-            (double)gaps[count / 2] * tick_ns);
+    long median = gaps[count / 2];
+    fprintf(noticed, "{\"stops\": %zu, \"median_ns\": %.0f}", count, (double)median * tick_ns);
 }
 
 FUNCTION static void descend(int depth, FILE *noticed)

@@ -4,6 +4,7 @@
 #include "sampler/unwind/stack_reader.h"
 #include "sampler/unwind/walker.h"
 #include "tests/support/programs.h"
+#include "tests/targets/unwind/edits.h"
 
 #include <libunwind-ptrace.h>
 #include <signal.h>
@@ -185,14 +186,14 @@ static void step_to_exit(Stepper *stepper)
 static pid_t start_stopped(const Build *build)
 {
     g_free(
-        shell_output("rm -f stepped*; %s -O2 %s %s/tests/targets/unwind/stepped.c -o stepped && %s",
+        shell_output("rm -f program*; %s -O2 %s %s/tests/targets/unwind/stepped.c -o program && %s",
                      build->compiler, build->flags, SOURCE_ROOT,
                      build->afterwards ? build->afterwards : "true"));
     pid_t pid = fork();
     if (pid == 0) {
         setpgid(0, 0);
         ptrace(PTRACE_TRACEME, 0, NULL, NULL);
-        execve("./stepped", (char *[]){"stepped", NULL}, (char *[]){NULL});
+        execve("./program", (char *[]){"program", NULL}, (char *[]){NULL});
         _exit(127);
     }
     assert_int_equal(waitpid(pid, NULL, 0), pid);
@@ -241,14 +242,6 @@ static void unwinds_at_every_instruction(void **state)
         }                                                                                          \
     }
 
-// Marks the header's count and table as omitted.
-#define DROP_SEARCH_TABLE                                                                          \
-    "printf '\\377\\377' | dd of=stepped bs=1 conv=notrunc seek=$(($(readelf -lW stepped | "       \
-    "awk '/GNU_EH_FRAME/ {print $2}') + 2))"
-#define SEPARATE_DEBUG_FILE                                                                        \
-    "objcopy --only-keep-debug --compress-debug-sections stepped stepped.debug && "                \
-    "objcopy --strip-all --add-gnu-debuglink=stepped.debug stepped"
-
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -266,7 +259,7 @@ int main(int argc, char **argv)
         BUILD("static PIE", "gcc", "-static-pie"),
         BUILD("no .eh_frame_hdr", "gcc", "-Wl,--no-eh-frame-hdr"),
         BUILD("no search table", "gcc", "", DROP_SEARCH_TABLE),
-        BUILD("no section headers", "gcc", "", "llvm-objcopy --strip-sections stepped"),
+        BUILD("no section headers", "gcc", "", "llvm-objcopy --strip-sections program"),
         BUILD("separate .debug_frame", "gcc", "-g -fno-asynchronous-unwind-tables",
               SEPARATE_DEBUG_FILE),
         BUILD("no tables", "clang", NO_TABLES),
