@@ -26,6 +26,9 @@ subdir('sampler')
 subdir('tui')
 
 ptop = executable('ptop', 'tui/main.c', dependencies: tui, install: true)
+subdir('tui/manual')
+install_subdir('docs', install_dir: get_option('datadir') / 'doc/ptop', strip_directory: true,
+               exclude_files: ['screenshot.sh', 'screenshot.awk'])
 
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()

@@ -41,6 +41,8 @@ typedef struct {
     uint64_t address;
     char *file; // the full path
     uint32_t line;
+    // The statement starts at another site. This is a later part of it, or else a duplicate.
+    bool is_doubtful;
 } SourceSite;
 
 // Each returns an array of SourceSites, by address, which the caller owns and which frees their

@@ -10,11 +10,11 @@ support_sources = files('support/bench.c', 'support/programs.c', 'support/settin
 foreach area : ['names', 'unwind', 'screen', 'probes', 'sampler', 'ptrace', 'waiting']
   subdir('targets' / area)
 endforeach
-foreach area : ['names', 'unwind', 'model', 'formats', 'screen', 'probes', 'sampler', 'ptrace',
-                'waiting']
+foreach area : ['names', 'unwind', 'model', 'formats', 'screen', 'probes', 'sampler']
   subdir('unit' / area)
 endforeach
-foreach area : ['names', 'unwind', 'formats', 'screen', 'probes', 'sampler', 'ptrace', 'waiting']
+foreach area : ['names', 'unwind', 'formats', 'screen', 'probes', 'sampler', 'ptrace', 'waiting',
+                'install']
   subdir('e2e' / area)
 endforeach
 foreach area : ['sampler', 'ptrace', 'names', 'model', 'formats', 'screen', 'probes', 'waiting']
@@ -22,7 +22,7 @@ foreach area : ['sampler', 'ptrace', 'names', 'model', 'formats', 'screen', 'pro
 endforeach
 
 # Targets stand for users' programs: optimised, with no frame pointers and no sanitizer.
-target_programs = [ptop]
+target_programs = [ptop, manual]
 foreach name, target : targets
   target_programs += executable('target-' + name, target['sources'],
     c_args: ['-O2', '-g', '-fomit-frame-pointer', '-fno-sanitize=all', target.get('args', [])],
@@ -49,3 +49,5 @@ foreach suite, programs : {'unit': unit_tests, 'e2e': e2e_tests, 'bench': benchm
     endif
   endforeach
 endforeach
+
+subdir('fuzz')

@@ -5,7 +5,6 @@
 #include "sampler/process.h"
 
 #include <sys/sysinfo.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 enum {
@@ -36,52 +35,12 @@ typedef struct {
     GHashTable *spawner_guards; // tid to descriptor
 } PerfEngine;
 
-// The bodies of records, as perf_event_open(2) lays them out.
-typedef struct {
-    uint32_t pid, tid;
-    uint64_t start, length, file_offset;
-    uint32_t major, minor;
-    uint64_t inode, inode_generation;
-    uint32_t protection, flags;
-    char path[];
-} MappingRecord;
-typedef struct {
-    uint32_t pid, tid;
-    char name[];
-} NameRecord;
-typedef struct {
-    uint32_t pid, parent_pid, tid, parent_tid;
-} TaskRecord;
-typedef struct {
-    uint64_t id, count;
-} LostRecord;
-
 static void take_sample(PerfEngine *engine, const Record *record)
 {
-    RunningSample sample = {
-        .capture = {.pid = record->pid, .tid = record->tid, .time_ns = record->time_ns},
-        .weight_ns = engine->period_ns,
-    };
-    const uint64_t *field = (const uint64_t *)record->body;
-    uint64_t chain_length = *field++;
-    size_t kernel_end = 0;
-    while (kernel_end < chain_length && field[kernel_end] != (uint64_t)PERF_CONTEXT_USER)
-        kernel_end++;
-    if (kernel_end > 0 && field[0] == (uint64_t)PERF_CONTEXT_KERNEL) {
-        sample.kernel_frames = field + 1;
-        sample.kernel_depth = kernel_end - 1;
-    }
-    if (kernel_end < chain_length) {
-        sample.capture.frame_chain = field + kernel_end + 1;
-        sample.capture.frame_chain_size = chain_length - kernel_end - 1;
-    }
-    field = perf_read_registers(field + chain_length, &sample.capture.registers);
-    uint64_t window = *field++;
-    if (window > 0) {
-        sample.capture.stack = (const uint8_t *)field;
-        sample.capture.stack_size = field[window / sizeof *field];
-    }
-
+    RunningSample sample;
+    if (!record_read_sample(record, &sample))
+        return;
+    sample.weight_ns = engine->period_ns;
     WalkEnd end = collector_add_sample(engine->setup.collector, &sample);
     engine->overflowed |= end == WALK_JOINED || end == WALK_TOO_LATE;
     if (end == WALK_UNREADABLE && kernel_setting("kernel/yama/ptrace_scope", 0) > 0)
@@ -90,17 +49,12 @@ static void take_sample(PerfEngine *engine, const Record *record)
                          "the rest; run ptop with sudo, or let it start the command");
 }
 
-static void take_mapping(PerfEngine *engine, const MappingRecord *record)
+static void take_mapping(PerfEngine *engine, const Record *record)
 {
-    Mapping mapping = {
-        .start = record->start,
-        .end = record->start + record->length,
-        .file_offset = record->file_offset,
-        .device = makedev(record->major, record->minor),
-        .inode = record->inode,
-        .path = g_str_equal(record->path, "//anon") ? "" : record->path,
-    };
-    collector_note_mapping(engine->setup.collector, (pid_t)record->pid, &mapping);
+    pid_t pid;
+    Mapping mapping;
+    if (record_read_mapping(record, &pid, &mapping))
+        collector_note_mapping(engine->setup.collector, pid, &mapping);
 }
 
 // When a thread's events are all inherited by its child, the kernel swaps the two sets on a switch
@@ -124,13 +78,8 @@ static bool is_followed(const PerfEngine *engine, pid_t pid)
 
 static void take_birth(PerfEngine *engine, const Record *record)
 {
-    const TaskRecord *task = (const TaskRecord *)record->body;
-    Birth birth = {.pid = (pid_t)task->pid,
-                   .tid = (pid_t)task->tid,
-                   .parent_pid = (pid_t)task->parent_pid,
-                   .parent_tid = (pid_t)task->parent_tid,
-                   .time_ns = record->time_ns};
-    if (!is_followed(engine, birth.pid))
+    Birth birth;
+    if (!record_read_birth(record, &birth) || !is_followed(engine, birth.pid))
         return;
     guard_spawner(engine, birth.parent_tid);
     collector_note_birth(engine->setup.collector, &birth);
@@ -138,12 +87,14 @@ static void take_birth(PerfEngine *engine, const Record *record)
 
 static void take_name(PerfEngine *engine, const Record *record)
 {
-    const NameRecord *name = (const NameRecord *)record->body;
+    pid_t pid, tid;
+    const char *name;
+    if (!record_read_name(record, &pid, &tid, &name))
+        return;
     if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
-        collector_note_exec(engine->setup.collector, (pid_t)name->pid, name->name);
+        collector_note_exec(engine->setup.collector, pid, name);
     else
-        collector_note_name(engine->setup.collector, (pid_t)name->pid, (pid_t)name->tid,
-                            name->name);
+        collector_note_name(engine->setup.collector, pid, tid, name);
 }
 
 static void take_record(void *data, const Record *record)
@@ -151,7 +102,7 @@ static void take_record(void *data, const Record *record)
     PerfEngine *engine = data;
     Collector *collector = engine->setup.collector;
     if (record->type == PERF_RECORD_LOST)
-        collector_note_lost(collector, ((const LostRecord *)record->body)->count);
+        collector_note_lost(collector, record_read_lost(record));
     if (!is_followed(engine, record->pid) || event_group_is_duplicate(engine->events, record))
         return;
     switch (record->type) {
@@ -161,7 +112,7 @@ static void take_record(void *data, const Record *record)
             take_sample(engine, record);
         break;
     case PERF_RECORD_MMAP2:
-        take_mapping(engine, (const MappingRecord *)record->body);
+        take_mapping(engine, record);
         break;
     case PERF_RECORD_COMM:
         take_name(engine, record);
@@ -267,7 +218,7 @@ static bool open_events(PerfEngine *engine, GError **error)
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_CPU_CLOCK,
         .sample_period = engine->period_ns,
-        .sample_type = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .sample_type = STACK_FIELDS,
         .sample_regs_user = perf_register_mask(),
         .sample_stack_user = choose_window(engine),
         .wakeup_events = 1,

@@ -10,7 +10,7 @@ uint64_t perf_register_mask(void)
     return up_to_pc | numbered;
 }
 
-const uint64_t *perf_read_registers(const uint64_t *field, Registers *registers)
+void perf_read_registers(Cursor *sample, Registers *registers)
 {
     static const uint8_t in_sample_order[REGISTER_COUNT] = {
         REGISTER_RAX,    REGISTER_RBX,    REGISTER_RCX,    REGISTER_RDX,    REGISTER_RSI,
@@ -18,12 +18,11 @@ const uint64_t *perf_read_registers(const uint64_t *field, Registers *registers)
         REGISTER_R8 + 1, REGISTER_R8 + 2, REGISTER_R8 + 3, REGISTER_R8 + 4, REGISTER_R8 + 5,
         REGISTER_R8 + 6, REGISTER_R8 + 7,
     };
-    uint64_t abi = *field++;
+    uint64_t abi = cursor_word(sample);
     registers->known = 0;
     if (abi == PERF_SAMPLE_REGS_ABI_NONE)
-        return field;
+        return;
     for (size_t i = 0; i < REGISTER_COUNT; i++)
-        registers->value[in_sample_order[i]] = field[i];
+        registers->value[in_sample_order[i]] = cursor_word(sample);
     registers->known = abi == PERF_SAMPLE_REGS_ABI_64 ? ALL_REGISTERS : 1U << REGISTER_PC;
-    return field + REGISTER_COUNT;
 }

@@ -16,18 +16,6 @@
 
 enum { SMALLEST_RING = 64 * 1024, LARGEST_RECORD = 64 * 1024 };
 
-// The fields that every event asks for, as they open a sample and as they close any other record.
-#define COMMON_FIELDS (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
-typedef struct {
-    uint64_t id;
-    uint32_t pid, tid;
-    uint64_t time;
-} SampleStart;
-typedef struct {
-    uint32_t pid, tid;
-    uint64_t time, id;
-} RecordEnd;
-
 typedef struct {
     int cpu, fd;
     struct perf_event_mmap_page *control;
@@ -198,13 +186,11 @@ static void peek_time(const RingSet *set, Ring *ring)
     if (ring->tail >= ring->head)
         return;
     const struct perf_event_header *header = ring_at(set, ring, ring->tail);
-    uint64_t offset = header->type == PERF_RECORD_SAMPLE
-                          ? sizeof *header + offsetof(SampleStart, time)
-                          : header->size - sizeof(RecordEnd) + offsetof(RecordEnd, time);
+    uint64_t offset = record_time_offset(header);
     ring->next_time = *(const uint64_t *)ring_at(set, ring, ring->tail + offset);
 }
 
-static const uint8_t *whole_record(RingSet *set, const Ring *ring, size_t size)
+static const void *whole_record(RingSet *set, const Ring *ring, size_t size)
 {
     const uint8_t *start = ring_at(set, ring, ring->tail);
     size_t before_end = set->ring_size - (size_t)(start - ring->data);
@@ -214,30 +200,6 @@ static const uint8_t *whole_record(RingSet *set, const Ring *ring, size_t size)
     memcpy(copy, start, before_end);
     memcpy(copy + before_end, ring->data, size - before_end);
     return copy;
-}
-
-static Record decode_record(const uint8_t *bytes)
-{
-    const struct perf_event_header *header = (const void *)bytes;
-    Record record = {
-        .type = header->type,
-        .misc = header->misc,
-        .body = bytes + sizeof *header,
-        .body_size = header->size - sizeof *header - sizeof(SampleStart),
-    };
-    SampleStart common;
-    if (header->type == PERF_RECORD_SAMPLE) {
-        common = *(const SampleStart *)record.body;
-        record.body += sizeof common;
-    } else {
-        const RecordEnd *end = (const void *)(record.body + record.body_size);
-        common = (SampleStart){.id = end->id, .pid = end->pid, .tid = end->tid, .time = end->time};
-    }
-    record.event_id = common.id;
-    record.pid = (pid_t)common.pid;
-    record.tid = (pid_t)common.tid;
-    record.time_ns = common.time;
-    return record;
 }
 
 // The ring with the oldest record, or NULL once all that was due has been read.
@@ -267,9 +229,11 @@ size_t ring_set_drain(RingSet *set, void (*visit)(void *data, const Record *reco
     size_t count = 0;
     for (Ring *ring; (ring = oldest_ring(set)); count++) {
         size_t size = ((const struct perf_event_header *)ring_at(set, ring, ring->tail))->size;
-        Record record = decode_record(whole_record(set, ring, size));
-        record.ring = (uint32_t)(ring - set->rings);
-        visit(data, &record);
+        Record record;
+        if (record_decode(whole_record(set, ring, size), &record)) {
+            record.ring = (uint32_t)(ring - set->rings);
+            visit(data, &record);
+        }
         ring->tail += size;
         __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
         peek_time(set, ring);

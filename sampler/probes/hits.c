@@ -145,7 +145,7 @@ static void take_record(void *data, const Record *record)
     Board *board = data;
     note_fill(board, record);
     if (record->type == PERF_RECORD_LOST)
-        note_lost(board, ((const uint64_t *)(const void *)record->body)[1]);
+        note_lost(board, record_read_lost(record));
     else if (record->type == PERF_RECORD_THROTTLE)
         note_lost(board, 1);
     Post *post = post_of(board, record);

@@ -223,8 +223,12 @@ static Place *choose_function(const Locator *locator, GPtrArray *places, const c
 
 static void add_addresses(Place *place, const GArray *sites)
 {
-    for (guint i = 0; sites && i < sites->len; i++)
-        g_array_append_val(place->addresses, g_array_index(sites, SourceSite, i).address);
+    for (guint i = 0; sites && i < sites->len; i++) {
+        const SourceSite *site = &g_array_index(sites, SourceSite, i);
+        place->may_miss |= site->is_doubtful;
+        if (!site->is_doubtful)
+            g_array_append_val(place->addresses, site->address);
+    }
 }
 
 static void add_inlined(const Locator *locator, Place *place, const char *name)

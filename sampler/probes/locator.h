@@ -15,6 +15,7 @@ typedef struct {
     FoundFunction *function; // if it is a whole function that has an out-of-line copy
     char *name;              // of that function: for an ifunc's implementation, the ifunc's
     bool shared_code;        // other functions may jump past its first instructions
+    bool may_miss;           // there may be duplicates of those instructions
     GArray *addresses;       // of uint64_t: single instructions, such as those of inlined copies
 } Place;
 

@@ -209,6 +209,9 @@ static bool plan_place(const Planner *planner, NodePlan *plan, const Place *plac
     plan->module = place->module;
     if (plan->tids)
         add_note(plan, "only in the chosen threads");
+    if (place->may_miss)
+        add_note(plan,
+                 "the compiler split or duplicated this line, and only its first part counts");
     plan->bias = place->bias;
     if (g_str_has_suffix(plan->location, RETURN_SUFFIX))
         return plan_return(planner, plan, place, error);

@@ -149,18 +149,13 @@ void trap_free(Trap *trap)
     g_free(trap);
 }
 
-static uint64_t read_word(Cursor *cursor)
-{
-    return cursor_unsigned(cursor, sizeof(uint64_t));
-}
-
 static bool read_registers(Cursor *body, uint64_t mask, Sight *sight)
 {
-    if (read_word(body) != PERF_SAMPLE_REGS_ABI_64)
+    if (cursor_word(body) != PERF_SAMPLE_REGS_ABI_64)
         return false;
     uint64_t values[PERF_REG_X86_64_MAX] = {0};
     for (uint64_t left = mask; left; left &= left - 1)
-        values[__builtin_ctzll(left)] = read_word(body);
+        values[__builtin_ctzll(left)] = cursor_word(body);
     for (unsigned i = 0; i < REGISTER_COUNT; i++)
         sight->registers.value[i] = values[perf_numbers[i]];
     sight->flags = values[PERF_REG_X86_FLAGS];
@@ -175,19 +170,19 @@ bool trap_read(const Trap *trap, const Record *record, uint32_t *lookout, Sight 
     if (trap->tracefs) {
         Cursor raw = cursor_take(&body, cursor_unsigned(&body, sizeof(uint32_t)));
         cursor_take(&raw, RAW_HEADER_SIZE);
-        *lookout = (uint32_t)read_word(&raw);
-        sight->return_address = read_word(&raw);
-        sight->value = read_word(&raw);
-        sight->pointer = read_word(&raw);
+        *lookout = (uint32_t)cursor_word(&raw);
+        sight->return_address = cursor_word(&raw);
+        sight->value = cursor_word(&raw);
+        sight->pointer = cursor_word(&raw);
         return !raw.failed && read_registers(&body, trap->attr.sample_regs_user, sight);
     }
     if (!read_registers(&body, trap->attr.sample_regs_user, sight))
         return false;
-    Cursor stack = cursor_take(&body, read_word(&body));
-    uint64_t copied = read_word(&body);
+    Cursor stack = cursor_take(&body, cursor_word(&body));
+    uint64_t copied = cursor_word(&body);
     stack = cursor_over(stack.at, MIN(copied, cursor_left(&stack)));
     sight->stack = stack.at;
     sight->stack_size = cursor_left(&stack);
-    sight->return_address = read_word(&stack);
+    sight->return_address = cursor_word(&stack);
     return true;
 }

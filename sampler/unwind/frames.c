@@ -151,6 +151,8 @@ static Step step_to_goroutine(Walker *walker, Rule rule)
     const Capture *capture = walker->memory.capture;
     if (walker->registers.value[REGISTER_FP] == 0)
         return STEP_AT_ROOT;
+    if (rule.flags & RULE_HIDES_CALLER && walker->depth < walker->max_depth)
+        walker->frames[walker->depth++] = walker->unknown;
     size_t index = find_caller_in_chain(walker);
     if (index >= capture->frame_chain_size)
         return step_fast(walker, rule);

@@ -186,6 +186,7 @@ static void read_step(void *data, const Decoded *decoded)
                  .condition = NO_CONDITION,
                  .target_register = NO_REGISTER,
                  .inert = is_inert(decoded),
+                 .atomic = (instruction->attributes & ZYDIS_ATTRIB_HAS_LOCK) != 0,
                  .uprobe_safe = is_uprobe_safe(instruction)};
     step.trivial = is_trivial(decoded, &step.pushed);
     step.padding =

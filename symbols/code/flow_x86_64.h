@@ -26,6 +26,7 @@ typedef struct {
     int32_t pushed;         // the bytes that a push or a trivial step adds to the stack
     bool trivial;           // takes next to no time, and moves the stack pointer only by `pushed`
     bool inert;             // changes no integer register and no memory
+    bool atomic;            // has the lock prefix, which a uprobe cannot go on
     bool padding;
     bool emulated, uprobe_safe;
     bool indexed;     // an indirect jump through an array

@@ -50,8 +50,17 @@ static bool has_indirect_jump(const Body *body)
     return false;
 }
 
-// Moves on from a step, within its basic block, to the first that is emulated or merely safe.
-static bool move_site(const Body *body, guint index, bool to_emulated, Site *site)
+typedef enum { TO_EMULATED, TO_SAFE, TO_SAFE_KEEPING_VALUES } Move;
+
+static bool may_pass(const Step *step, Move move)
+{
+    if (move == TO_EMULATED)
+        return step->trivial;
+    return step->inert || (move == TO_SAFE && step->atomic);
+}
+
+// Moves on from a step, within its basic block.
+static bool move_site(const Body *body, guint index, Move move, Site *site)
 {
     int32_t pushed = 0;
     for (guint i = index; i < body->steps->len && i <= index + MOST_SKIPPED; i++) {
@@ -59,12 +68,12 @@ static bool move_site(const Body *body, guint index, bool to_emulated, Site *sit
         if (i > index && (body_is_target(body, step->address) ||
                           step->address - step[-1].address > ZYDIS_MAX_INSTRUCTION_LENGTH))
             break;
-        if (to_emulated ? step->emulated : step->uprobe_safe) {
+        if (move == TO_EMULATED ? step->emulated : step->uprobe_safe) {
             *site = site_on(step, site->kind);
             site->pushed = pushed;
             return true;
         }
-        if (step->flow != FLOW_ON || !(to_emulated ? step->trivial : step->inert))
+        if (step->flow != FLOW_ON || !may_pass(step, move))
             break;
         pushed += step->pushed;
     }
@@ -76,8 +85,8 @@ static Site place_site(const Body *body, guint index, SiteKind kind, Placement p
     Site site = site_on(body_step(body, index), kind);
     // A switch may jump to any instruction but those of a prologue.
     bool may_move = placement == PLACE_CHEAPLY && (kind == SITE_ENTRY || !has_indirect_jump(body));
-    if (!(may_move && move_site(body, index, true, &site)) && placement != PLACE_EXACTLY)
-        move_site(body, index, false, &site);
+    if (!(may_move && move_site(body, index, TO_EMULATED, &site)) && placement != PLACE_EXACTLY)
+        move_site(body, index, may_move ? TO_SAFE : TO_SAFE_KEEPING_VALUES, &site);
     return site;
 }
 

@@ -63,6 +63,11 @@ static inline uint8_t cursor_byte(Cursor *cursor)
     return (uint8_t)cursor_unsigned(cursor, 1);
 }
 
+static inline uint64_t cursor_word(Cursor *cursor)
+{
+    return cursor_unsigned(cursor, sizeof(uint64_t));
+}
+
 static inline uint64_t cursor_uleb(Cursor *cursor)
 {
     uint64_t value = 0;

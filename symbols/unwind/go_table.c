@@ -143,10 +143,15 @@ Rule go_table_rule(const GoTable *table, const GoFunction *function, uint64_t ad
     module_read(table->module, table->names + function->name_offset, name, sizeof name - 1);
     if (g_str_has_prefix(name, "runtime.sigreturn"))
         return (Rule){.kind = RULE_SIGNAL_RETURN, .flags = RULE_TRAMPOLINE};
-    bool frameless_switch = function->flags & FLAG_WRITES_SP && size == 0;
+    bool frameless_switch =
+        function->flags & FLAG_WRITES_SP && size == 0 && address != function->start;
+    // Before Go 1.21 these make no frame, and keep their return address on the stack that they
+    // left.
+    if (frameless_switch &&
+        (strcmp(name, "runtime.systemstack") == 0 || strcmp(name, "runtime.asmcgocall") == 0))
+        return frame_pointer_rule(RULE_GO_SWITCH, RULE_GO | RULE_INFERRED | RULE_HIDES_CALLER);
     // The scheduler's stack starts at these, for the goroutine that was left may run elsewhere.
-    if (function->flags & FLAG_TOP_FRAME || strcmp(name, "runtime.mcall") == 0 ||
-        (frameless_switch && address != function->start))
+    if (function->flags & FLAG_TOP_FRAME || strcmp(name, "runtime.mcall") == 0 || frameless_switch)
         return (Rule){.kind = RULE_ROOT, .flags = RULE_GO};
     if (function->flags & FLAG_WRITES_SP && size > 0)
         return frame_pointer_rule(RULE_GO_SWITCH, RULE_GO | RULE_INFERRED);

@@ -20,6 +20,7 @@ enum {
     RULE_PREEMPTS = 1 << 2,   // its caller made no call, and goes on at the very address
     RULE_TRAMPOLINE = 1 << 3, // it made no call: its first instruction is the return address
     RULE_GO = 1 << 4,
+    RULE_HIDES_CALLER = 1 << 5, // the frame pointer is still its caller's, so leads past that
 };
 
 typedef struct {

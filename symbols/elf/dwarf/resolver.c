@@ -247,6 +247,7 @@ static GArray *ask_for_sites(LineResolver *resolver, Module *module, Operation o
         const char *file = take_text(&results);
         site.file = g_strdup(file ? file : "");
         site.line = (uint32_t)take_number(&results);
+        site.is_doubtful = take_number(&results);
         g_array_append_val(sites, site);
     }
     g_array_sort(sites, compare_sites);

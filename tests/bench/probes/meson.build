@@ -1,0 +1,1 @@
+benchmarks += {'probes': files('probes.c')}

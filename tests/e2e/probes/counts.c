@@ -64,8 +64,9 @@ static void an_ifunc_is_probed_in_the_implementation_in_use(void **state)
     g_autoptr(json_t) many = probe_command(state, option, "target-probed copies 900");
     assert_int_equal(
         figure(node_in(many, "memmove"), "hits") - figure(node_in(few, "memmove"), "hits"), 800);
+    // The two share their code, which goes by the shorter name.
     if (uses_uprobes(state))
-        assert_int_equal(calls_in(many, "copies", "memmove"), 900);
+        assert_int_equal(calls_in(many, "copies", "memcpy"), 900);
 }
 
 static void a_call_under_way_at_the_attach_is_left_out(void **state)

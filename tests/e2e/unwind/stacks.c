@@ -68,9 +68,7 @@ static void assert_joined(const char *folded, const char *pattern)
 
 static void plt_stubs_have_their_caller(G_GNUC_UNUSED void **state)
 {
-    g_autofree char *folded = record_kind("plt");
-    assert_share(folded, FROM_MAIN "plt(;|$)", 97, 100);
-    assert_share(folded, FROM_MAIN "plt;labs@plt", 1, 100);
+    assert_all("plt", FROM_MAIN "plt;labs@plt");
 }
 
 static void the_vdso_has_its_caller(G_GNUC_UNUSED void **state)
@@ -143,9 +141,9 @@ static void other_ways_of_linking(G_GNUC_UNUSED void **state)
         "-fuse-ld=lld", "&& " DROP_SEARCH_TABLE, "-static",
         "-g -fno-asynchronous-unwind-tables && " SEPARATE_DEBUG_FILE};
     for (size_t i = 0; i < G_N_ELEMENTS(builds); i++) {
-        g_free(shell_output(
-            "rm -f program*; gcc -O2 -pthread %s/tests/targets/unwind/frames.c -o program %s",
-            SOURCE_ROOT, builds[i]));
+        g_free(shell_output("rm -f program*; gcc -O2 -D_GNU_SOURCE -pthread "
+                            "%s/tests/targets/unwind/frames.c -o program %s",
+                            SOURCE_ROOT, builds[i]));
         g_autofree char *folded = record("./program ends_in_call", 0.3);
         bool has_search_table = i == 0;
         assert_share(folded,

@@ -39,7 +39,7 @@ int inspect(int number, double scale, struct record *record, struct pair pair)
 {
     static unsigned calls = 40;
     const int fixed = -12;
-    volatile long stacked = number * 3L;
+    volatile long stacked = -15;
     calls += 2;
     frame_address = __builtin_dwarf_cfa();
     __asm__ volatile("trap_site: int3" : : "r"(number) : "memory");

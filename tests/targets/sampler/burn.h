@@ -20,10 +20,13 @@ static inline long clock_us(clockid_t clock)
     for (long spun = 0; spun < (rounds); spun++)                                                   \
     __asm__ volatile("" : "+r"(spun))
 
+// It asks for its CPU time seldom, for that is a system call, and those draw ptrace's samples.
 #define BURN_US(microseconds)                                                                      \
-    for (long until = clock_us(CLOCK_THREAD_CPUTIME_ID) + (microseconds);                          \
-         clock_us(CLOCK_THREAD_CPUTIME_ID) < until;)                                               \
-    SPIN(400000)
+    for (long left = (microseconds), until = clock_us(CLOCK_THREAD_CPUTIME_ID) + left; left > 0;   \
+         left = until - clock_us(CLOCK_THREAD_CPUTIME_ID))                                         \
+        for (long soonest = clock_us(CLOCK_MONOTONIC) + left;                                      \
+             clock_us(CLOCK_MONOTONIC) < soonest;)                                                 \
+    SPIN(50000)
 
 static inline void say_ready(void)
 {

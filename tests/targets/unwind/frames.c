@@ -39,14 +39,19 @@ FUNCTION static void spin_for_ever(void)
         spin();
 }
 
+// Some CPUs never take an interrupt in a stub, so this makes the stub jump to itself.
 FUNCTION static void plt(void)
 {
-
-    // A sample seldom lands in the stub, unless fetching it takes long.
-    while (running) {
-        __asm__ volatile("clflush labs@PLT(%%rip); mfence" ::: "memory");
-        running = (int)labs(running);
-    }
+    enum { JUMP_SIZE = 6 };
+    char *stub;
+    __asm__("lea labs@PLT(%%rip), %0" : "=r"(stub));
+    char *jump = memmem(stub, 16, "\xff\x25", 2);
+    int distance;
+    memcpy(&distance, jump + 2, sizeof distance);
+    char **slot = (char **)(jump + JUMP_SIZE + distance);
+    mprotect((void *)((size_t)slot & ~(size_t)4095), 4096, PROT_READ | PROT_WRITE);
+    *slot = stub;
+    __asm__ volatile("call labs@PLT; ud2" ::: "memory");
 }
 
 FUNCTION static void vdso(void)

@@ -16,7 +16,8 @@ typedef struct {
     View view;
     CounterId counter;
     bool assembly;
-    bool placed; // the selection has been put on the hottest row
+    bool awaits_lines; // it shows assembly only for want of them
+    bool placed;       // the selection has been put on the hottest row
 
     const char *path; // of the function's source, or NULL
     SourceFile *file; // NULL if it is missing
@@ -148,7 +149,7 @@ void source_show(View *view, CounterId id)
     source->counter = id;
     find_module(source);
     find_file(source);
-    source->assembly = !source->path && source->module;
+    source->assembly = source->awaits_lines = !source->path && source->module;
 }
 
 static void add_spot(Row *row, const Spot *spot)
@@ -278,6 +279,8 @@ static void load(View *view)
     Source *source = (Source *)view;
     Query *query = view->screen->lens->query;
     find_file(source);
+    if (source->awaits_lines && source->path)
+        source->assembly = source->awaits_lines = source->placed = false;
     g_string_chunk_clear(source->labels);
     g_clear_pointer(&source->spots, g_array_unref);
     source->spots = (source->assembly ? query_instructions : query_lines)(query, source->counter);
@@ -366,7 +369,7 @@ static bool act(View *view, Action action)
     if (action != ACTION_SOURCE && action != ACTION_ENTER)
         return false;
     source->assembly = !source->assembly;
-    source->placed = false;
+    source->placed = source->awaits_lines = false;
     view_set_search(view, NULL);
     // From a line with time, to its hottest instruction; and back to an instruction's line.
     if (row && row->item) {

@@ -67,7 +67,10 @@ static void run_standard(Machine *machine, uint8_t opcode, Cursor *program)
         machine->row.line += (uint32_t)cursor_sleb(program);
         break;
     case DW_LNS_set_file:
-        machine->row.file = cursor_uleb(program) % (1U << 29);
+        machine->row.file = cursor_uleb(program) % (1U << 19);
+        break;
+    case DW_LNS_set_column:
+        machine->row.column = cursor_uleb(program) % (1U << 10);
         break;
     case DW_LNS_negate_stmt:
         machine->row.is_statement = !machine->row.is_statement;

@@ -9,7 +9,8 @@
 typedef struct {
     uint64_t address;
     uint32_t line;
-    uint32_t file : 29, is_statement : 1, ends_prologue : 1, ends_sequence : 1;
+    uint32_t file : 19, column : 10; // the column only tells statements apart, so it may wrap
+    uint32_t is_statement : 1, ends_prologue : 1, ends_sequence : 1;
 } LineRow;
 
 // Appends the LineRows of the table that starts at `section`. False if it is corrupt.

@@ -49,11 +49,40 @@ void answer_frames(Program *program, uint64_t address, GByteArray *reply)
     memcpy(reply->data + count_at, &count, sizeof count);
 }
 
-static void put_site(GByteArray *reply, uint64_t address, const char *file, uint32_t line)
+static void put_site(GByteArray *reply, uint64_t address, const char *file, uint32_t line,
+                     bool is_doubtful)
 {
     put_number(reply, address);
     put_text(reply, file);
     put_number(reply, line);
+    put_number(reply, is_doubtful);
+}
+
+static bool is_from_gcc(Unit *unit)
+{
+    g_auto(Die) root = unit_root(unit);
+    const char *producer = die_string(&root, DW_AT_producer);
+    return producer && g_str_has_prefix(producer, "GNU ");
+}
+
+// When it optimises, GCC marks just the start of each statement, ahead of the row of the
+// instruction there, and again wherever it has duplicated the statement. Other tables mark each
+// change of line.
+static bool marks_each_start(Unit *unit)
+{
+    const GArray *table = unit_line_rows(unit);
+    const LineRow *rows = (const LineRow *)table->data;
+    for (guint i = 1; i < table->len; i++)
+        if (rows[i - 1].is_statement && !rows[i].is_statement && !rows[i].ends_sequence &&
+            rows[i - 1].address == rows[i].address)
+            return is_from_gcc(unit);
+    return false;
+}
+
+static bool is_same_statement(const LineRow *row, const LineRow *other)
+{
+    return other->is_statement && !other->ends_sequence && row->file == other->file &&
+           row->line == other->line && row->column == other->column;
 }
 
 static bool path_ends_with(const char *path, const char *end)
@@ -111,14 +140,23 @@ void answer_line(Program *program, const char *file, uint32_t line, GByteArray *
     g_autoptr(GArray) statements = g_array_new(FALSE, FALSE, sizeof(Statement));
     for (guint i = 0; i < program->units->len; i++)
         find_statements(program->units->pdata[i], file, line, statements);
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL); // copies and addresses
+    g_autoptr(GHashTable) firsts = g_hash_table_new(NULL, NULL); // of each copy
+    g_autoptr(GHashTable) addresses = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < statements->len; i++) {
         const Statement *statement = &g_array_index(statements, Statement, i);
-        const LineRow *row = statement->row;
         Scope *copy = copy_holding(statement);
-        if ((!copy || g_hash_table_add(seen, copy)) &&
-            g_hash_table_add(seen, GSIZE_TO_POINTER(~row->address)))
-            put_site(reply, row->address, unit_file_path(statement->unit, row->file), row->line);
+        const LineRow *row = statement->row, *first = g_hash_table_lookup(firsts, copy);
+        if (copy && !first)
+            g_hash_table_insert(firsts, copy, (void *)row);
+        if (first && !is_same_statement(first, row))
+            continue;
+        const char *path = unit_file_path(statement->unit, row->file);
+        if (!first || marks_each_start(statement->unit)) {
+            if (g_hash_table_add(addresses, GSIZE_TO_POINTER(row->address)))
+                put_site(reply, row->address, path, row->line, false);
+        } else if (!is_from_gcc(statement->unit)) {
+            put_site(reply, row->address, path, row->line, true);
+        }
     }
 }
 
@@ -136,6 +174,38 @@ static uint64_t entry_of(const Unit *unit, const Scope *scope)
     return address ? address : scope->first_address + entry.number;
 }
 
+static void put_entry(InlinedSearch *search, Unit *unit, const Scope *scope, uint64_t entry)
+{
+    if (program_unit_at(unit->program, entry) == unit &&
+        g_hash_table_add(search->seen, GSIZE_TO_POINTER(entry)))
+        put_site(search->reply, entry, unit_file_path(unit, scope->call_file), scope->call_line,
+                 false);
+}
+
+static bool is_within(Unit *unit, uint64_t address, const Scope *outer)
+{
+    const Scope *scope = unit_scope_at(unit, address);
+    while (scope && scope != outer)
+        scope = scope->parent;
+    return scope != NULL;
+}
+
+// A call that was duplicated after it was inlined has one entry in its scope, and all in the table.
+static void put_duplicate_entries(InlinedSearch *search, Unit *unit, Scope *scope, uint64_t entry)
+{
+    const GArray *table = unit_line_rows(unit);
+    const LineRow *rows = (const LineRow *)table->data, *mark = unit_line_at(unit, entry);
+    uint32_t line = scope->function->line;
+    while (mark && mark > rows && mark->address == entry &&
+           !(mark->is_statement && mark->line == line))
+        mark--;
+    if (!mark || mark->address != entry || mark->line != line || !marks_each_start(unit))
+        return;
+    for (const LineRow *row = rows; row < rows + table->len; row++)
+        if (is_same_statement(mark, row) && is_within(unit, row->address, scope))
+            put_entry(search, unit, scope, row->address);
+}
+
 static void collect_inlined(void *data, Unit *unit, Scope *scope)
 {
     InlinedSearch *search = data;
@@ -149,9 +219,8 @@ static void collect_inlined(void *data, Unit *unit, Scope *scope)
     if (caller && caller->function == function && scope->call_line == function->line)
         return;
     uint64_t entry = entry_of(unit, scope);
-    if (program_unit_at(unit->program, entry) == unit &&
-        g_hash_table_add(search->seen, GSIZE_TO_POINTER(entry)))
-        put_site(search->reply, entry, unit_file_path(unit, scope->call_file), scope->call_line);
+    put_entry(search, unit, scope, entry);
+    put_duplicate_entries(search, unit, scope, entry);
 }
 
 void answer_inlined(Program *program, const char *name, GByteArray *reply)

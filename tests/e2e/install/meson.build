@@ -1,0 +1,1 @@
+e2e_tests += {'install': files('install.c'), 'manual': files('manual.c')}
