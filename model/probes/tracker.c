@@ -12,7 +12,7 @@ typedef struct {
 typedef struct {
     GArray *marks; // of Mark: its latest hit of each node
     NodeId previous;
-    uint64_t serial, charged_ns;
+    uint64_t serial, charged_ns, arrived_ns;
 } Thread;
 
 typedef struct OpenCall {
@@ -307,6 +307,15 @@ bool tracker_leave(Tracker *tracker, const Hit *hit, NodeId exit, CallFrame fram
     }
     tracker_pass(tracker, hit, exit);
     return true;
+}
+
+void tracker_arrive(Tracker *tracker, const Hit *hit, uint64_t cold_ns)
+{
+    Thread *thread = thread_of(tracker, hit->tid);
+    uint64_t cost_ns = cold_ns * MIN(hit->time_ns - thread->arrived_ns, COOLING_NS) / COOLING_NS;
+    thread->arrived_ns = hit->time_ns;
+    thread->charged_ns += cost_ns;
+    tracker->measurements->totals.probe_ns += cost_ns;
 }
 
 void tracker_charge(Tracker *tracker, const Hit *hit, uint64_t cost_ns)

@@ -36,6 +36,12 @@ void tracker_reload(Tracker *tracker);
 // A node begins to see every hit: traversals that started earlier may have passed it unseen.
 void tracker_watch_from(Tracker *tracker, NodeId node, uint64_t time_ns);
 
+// The kernel's way to a probe grows slower as caches cool, over about this long.
+#define COOLING_NS NS_PER_MS
+// First, for each hit: takes out as much of `cold_ns` as the time since the thread's last one
+// warrants.
+void tracker_arrive(Tracker *tracker, const Hit *hit, uint64_t cold_ns);
+
 // Counts a hit of a node, and ends and starts its legs.
 void tracker_pass(Tracker *tracker, const Hit *hit, NodeId node);
 // A call begins, which will end at the node `exit`. `caller` is interned, or NULL if unknown.

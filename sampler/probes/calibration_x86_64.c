@@ -1,13 +1,14 @@
 #include "sampler/probes/calibration.h"
 
 #include "model/probes/histogram.h"
+#include "model/probes/tracker.h"
 #include "sampler/error.h"
 #include "symbols/address_space.h"
 
 #include <errno.h>
 #include <unistd.h>
 
-enum { ROUNDS = 8, CALLS_A_ROUND = 100, RING_SIZE = 64 * 1024 };
+enum { ROUNDS = 8, CALLS_A_ROUND = 100, PAUSES = 24, RING_SIZE = 64 * 1024 };
 
 // The kernel emulates the push, and single-steps the return.
 void calibration_stub(void);
@@ -85,6 +86,27 @@ static bool run_trial(Trial *trial, RingSet *rings, GArray *fds, GError **error)
            sampler_fail(error, SAMPLER_ERROR_FAILED, "probes do not fire on this machine");
 }
 
+static void note_first_time(void *time_ns, const Record *record)
+{
+    if (record->type == PERF_RECORD_SAMPLE && *(uint64_t *)time_ns == 0)
+        *(uint64_t *)time_ns = record->time_ns;
+}
+
+// The median time from a call to its first hit, after a pause.
+static uint64_t time_to_arrive(RingSet *rings, uint64_t pause_ns)
+{
+    g_autoptr(Histogram) delays = histogram_new(&(HistogramShape){0});
+    for (int i = 0; i < PAUSES; i++) {
+        uint64_t called_ns = monotonic_ns(), hit_ns = 0;
+        for (uint64_t until_ns = called_ns + pause_ns; called_ns < until_ns;)
+            called_ns = monotonic_ns();
+        calibration_stub();
+        ring_set_drain(rings, note_first_time, &hit_ns);
+        histogram_add(delays, (int64_t)(MAX(hit_ns, called_ns) - called_ns));
+    }
+    return (uint64_t)histogram_percentile(delays, 50);
+}
+
 bool calibrate(Tracefs *tracefs, HitCosts *costs, Trap **spent, GError **error)
 {
     g_autoptr(RingSet) rings = ring_set_new(RING_SIZE, error);
@@ -98,5 +120,7 @@ bool calibrate(Tracefs *tracefs, HitCosts *costs, Trap **spent, GError **error)
         return false;
     costs->emulated_ns = (uint64_t)histogram_percentile(first, 50);
     costs->stepped_ns = (uint64_t)histogram_percentile(tracefs ? second : first, 50);
+    uint64_t warm_ns = time_to_arrive(rings, 0), cold_ns = time_to_arrive(rings, COOLING_NS);
+    costs->cold_ns = cold_ns - MIN(warm_ns, cold_ns);
     return true;
 }

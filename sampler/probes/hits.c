@@ -100,6 +100,7 @@ static void take_hit(Board *board, Post *post, const Record *record)
         return;
     const Spot *spot = post_spot(post, index);
     Hit hit = {record->pid, record->tid, record->time_ns};
+    tracker_arrive(board->tracker, &hit, board->setup.costs.cold_ns);
     for (guint i = 0; i < spot->duties->len; i++)
         do_duty(board, spot, &g_array_index(spot->duties, Duty, i), &hit, &sight);
     if (spot->rides)

@@ -121,7 +121,7 @@ static void arm_on_the_screen(void)
     for (int key = 0; key < 2 * ROUNDS * KEYS; key++) {
         raw_terminal_watch(&terminal, 10);
         double start = bench_seconds();
-        raw_terminal_send(&terminal, key % KEYS ? "\f" : key / KEYS % 2 ? "7d" : "Atimed\r");
+        raw_terminal_send(&terminal, key % KEYS ? "\f" : key / KEYS % 2 ? "7d\f" : "Atimed\r\f");
         raw_terminal_read(&terminal, NULL, 5000);
         slowest = MAX(slowest, bench_seconds() - start);
     }

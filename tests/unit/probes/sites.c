@@ -61,7 +61,8 @@ static void an_entry_moves_only_to_an_equivalent_instruction(G_GNUC_UNUSED void 
     assert_sites("loops_in_prologue", PLACE_CHEAPLY, false, "E0 R10");
     assert_sites("starts_with_avx", PLACE_KEEPING_VALUES, false, "E7 R10");
     assert_sites("starts_with_avx", PLACE_EXACTLY, false, "E0! R10");
-    assert_sites("starts_locked", PLACE_CHEAPLY, false, "E0! R3");
+    assert_sites("starts_locked", PLACE_CHEAPLY, false, "E3 R3");
+    assert_sites("starts_locked", PLACE_KEEPING_VALUES, false, "E0! R3");
 }
 
 static void every_way_out_is_found(G_GNUC_UNUSED void **state)

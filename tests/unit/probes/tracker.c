@@ -142,6 +142,19 @@ static void the_cost_of_every_hit_inside_is_taken_out(G_GNUC_UNUSED void **state
     assert_leg(rig.figures, leg, 2, 310, 0);
 }
 
+static void a_hit_after_a_pause_is_charged_for_its_cold_start(G_GNUC_UNUSED void **state)
+{
+    g_auto(Rig) rig = rig_new((TrackerOptions){0});
+    LegId leg = add_leg(&rig, A, B, LEG_NAMED);
+    const uint64_t times[] = {0, COOLING_NS / 2, COOLING_NS, 9 * COOLING_NS};
+    for (size_t i = 0; i < G_N_ELEMENTS(times); i++) {
+        Hit hit = {1, 1, NS_PER_SECOND + times[i]};
+        tracker_arrive(rig.tracker, &hit, 400);
+        tracker_pass(rig.tracker, &hit, i % 2 ? B : A);
+    }
+    assert_leg(rig.figures, leg, 2, (COOLING_NS / 2 - 200) + (8 * COOLING_NS - 400), 0);
+}
+
 static void no_leg_spans_a_stop(G_GNUC_UNUSED void **state)
 {
     g_auto(Rig) rig = rig_new((TrackerOptions){0});
@@ -320,6 +333,7 @@ int main(void)
         cmocka_unit_test(automatic_legs_join_nodes_hit_in_a_row),
         cmocka_unit_test(automatic_legs_never_displace_named_ones),
         cmocka_unit_test(the_cost_of_every_hit_inside_is_taken_out),
+        cmocka_unit_test(a_hit_after_a_pause_is_charged_for_its_cold_start),
         cmocka_unit_test(no_leg_spans_a_stop),
         cmocka_unit_test(calls_pair_by_stack_pointer),
         cmocka_unit_test(a_goroutines_calls_may_share_a_frame),
