@@ -1,6 +1,7 @@
 #include "sampler/perf/engine.h"
 
 #include "sampler/perf/event_group.h"
+#include "sampler/perf/pace.h"
 #include "sampler/perf/registers_x86_64.h"
 #include "sampler/process.h"
 
@@ -12,15 +13,14 @@ enum {
     LARGEST_WINDOW = 65528,
     SMALLEST_WINDOW = 8192,
     MOST_SPAWNER_GUARDS = 128,
+    SAMPLES_PER_SWITCH_CHECK = 1024,
 };
 
 // A ring should hold this much of one busy CPU's samples. If it cannot hold the least, the window
 // shrinks.
 #define WANTED_RING_NS (65 * NS_PER_MS)
 #define LEAST_RING_NS (12 * NS_PER_MS)
-// How long to go on waking for each sample: at the start, and after a stack overflowed the window.
-#define FIRST_EAGER_NS (100 * NS_PER_MS)
-#define EAGER_NS (5 * NS_PER_SECOND)
+#define COSTLY_SLICE_NS (20 * NS_PER_US)
 #define IDLE_CHECK_NS (100 * NS_PER_MS)
 
 typedef struct {
@@ -29,11 +29,24 @@ typedef struct {
     RingSet *rings;
     EventGroup *events;
     uint64_t period_ns;
-    uint64_t batch_ns; // how long the rings may be left alone
-    uint64_t eager_until_ns;
-    bool overflowed, found_nothing, awaits_exec;
+    uint64_t batch_ns;           // how long the rings may be left alone
+    struct perf_event_attr attr; // of `events`
+    Pace pace;
+    uint64_t samples;
+    bool saw_deep_stack, tried_waking, found_nothing, awaits_exec;
     GHashTable *spawner_guards; // tid to descriptor
 } PerfEngine;
+
+// The kernel stops and starts an event's timer whenever its thread leaves or gets a CPU.
+static void check_switching(PerfEngine *engine, const Record *record)
+{
+    ThreadTimes times;
+    if (thread_times(record->pid, record->tid, &times) &&
+        times.running_ns < times.turns * COSTLY_SLICE_NS)
+        collector_notice(engine->setup.collector,
+                         "threads switch very often here, and perf events add to each switch, on "
+                         "some virtual machines several microseconds; --engine ptrace does not");
+}
 
 static void take_sample(PerfEngine *engine, const Record *record)
 {
@@ -42,7 +55,9 @@ static void take_sample(PerfEngine *engine, const Record *record)
         return;
     sample.weight_ns = engine->period_ns;
     WalkEnd end = collector_add_sample(engine->setup.collector, &sample);
-    engine->overflowed |= end == WALK_JOINED || end == WALK_TOO_LATE;
+    engine->saw_deep_stack |= pace_note_walk(&engine->pace, end, record->time_ns);
+    if (++engine->samples % SAMPLES_PER_SWITCH_CHECK == 0)
+        check_switching(engine, record);
     if (end == WALK_UNREADABLE && kernel_setting("kernel/yama/ptrace_scope", 0) > 0)
         collector_notice(engine->setup.collector,
                          "very deep stacks are truncated: kernel.yama.ptrace_scope forbids reading "
@@ -133,24 +148,56 @@ static void take_record(void *data, const Record *record)
     }
 }
 
+static EventGroup *open_group(const PerfEngine *engine, const struct perf_event_attr *attr,
+                              GError **error)
+{
+    return event_group_open(engine->rings, attr, engine->setup.pid, engine->setup.options->children,
+                            error);
+}
+
+static void drain(PerfEngine *engine)
+{
+    engine->found_nothing = ring_set_drain(engine->rings, take_record, engine) == 0;
+}
+
+// An event that can wake its reader costs the target one more interrupt a sample, even if nobody
+// waits. So it is opened only for deep stacks, in place of the first, whose mode cannot be changed.
+static void reopen_for_waking(PerfEngine *engine)
+{
+    engine->tried_waking = true;
+    struct perf_event_attr attr = engine->attr;
+    attr.wakeup_events = 1;
+    g_autoptr(EventGroup) other = open_group(engine, &attr, NULL);
+    if (!other || event_group_missed_threads(other) > 0)
+        return;
+    event_group_enable(engine->events, false);
+    drain(engine);
+    event_group_enable(other, true);
+    collector_note_stale_mappings(engine->setup.collector, engine->setup.pid);
+    g_autoptr(EventGroup) old = engine->events;
+    engine->events = g_steal_pointer(&other);
+    engine->attr = attr;
+}
+
 static void collect(Engine *base)
 {
     PerfEngine *engine = (PerfEngine *)base;
-    engine->overflowed = false;
-    engine->found_nothing = ring_set_drain(engine->rings, take_record, engine) == 0;
-    if (engine->overflowed)
-        engine->eager_until_ns = monotonic_ns() + EAGER_NS;
+    drain(engine);
+    if (engine->saw_deep_stack && !engine->attr.wakeup_events && !engine->tried_waking)
+        reopen_for_waking(engine);
 }
 
-// Waking for each sample costs more than unwinding it, so it is done only while stacks are deeper
-// than the window, whose rest must be read at once, and while the target is idle.
 static uint64_t prepare_wait(Engine *base, GArray *poll_fds)
 {
     PerfEngine *engine = (PerfEngine *)base;
-    if (!engine->found_nothing && monotonic_ns() >= engine->eager_until_ns)
-        return engine->batch_ns;
+    Urgency urgency = pace_urgency(&engine->pace, monotonic_ns());
+    if (urgency == PACE_EACH_SAMPLE && !engine->attr.wakeup_events)
+        return MIN(engine->batch_ns, NS_PER_MS);
+    if (urgency != PACE_EACH_SAMPLE && !engine->found_nothing)
+        return urgency == PACE_BATCHES ? engine->batch_ns : MIN(engine->batch_ns, SMALL_BATCH_NS);
+    // A ring wakes a poll when it is half full, or else for each sample. Nothing else does, but a
+    // mapped file is best opened while its process still runs.
     ring_set_add_poll_fds(engine->rings, poll_fds);
-    // Only samples wake a poll, but a mapped file is best opened while its process still runs.
     return IDLE_CHECK_NS;
 }
 
@@ -160,7 +207,7 @@ static bool enable(Engine *base, G_GNUC_UNUSED GError **error)
     if (!engine->awaits_exec)
         event_group_enable(engine->events, true);
     engine->awaits_exec = false;
-    engine->eager_until_ns = monotonic_ns() + FIRST_EAGER_NS;
+    pace_start(&engine->pace, monotonic_ns());
     return true;
 }
 
@@ -168,7 +215,7 @@ static void disable(Engine *base)
 {
     PerfEngine *engine = (PerfEngine *)base;
     event_group_enable(engine->events, false);
-    collect(base);
+    drain(engine);
 }
 
 static void perf_engine_free(Engine *base)
@@ -214,14 +261,15 @@ static uint32_t choose_window(PerfEngine *engine)
 static bool open_events(PerfEngine *engine, GError **error)
 {
     const EngineSetup *setup = &engine->setup;
-    struct perf_event_attr attr = {
+    engine->attr = (struct perf_event_attr){
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_CPU_CLOCK,
         .sample_period = engine->period_ns,
         .sample_type = STACK_FIELDS,
         .sample_regs_user = perf_register_mask(),
         .sample_stack_user = choose_window(engine),
-        .wakeup_events = 1,
+        // Events that follow children are never reopened, which would lose the orphans.
+        .wakeup_events = setup->options->children,
         .disabled = 1,
         .enable_on_exec = engine->awaits_exec,
         .exclude_hv = 1,
@@ -231,13 +279,11 @@ static bool open_events(PerfEngine *engine, GError **error)
         .comm_exec = 1,
         .task = 1,
     };
-    engine->events =
-        event_group_open(engine->rings, &attr, setup->pid, setup->options->children, NULL);
+    engine->events = open_group(engine, &engine->attr, NULL);
     if (engine->events)
         return true;
-    attr.exclude_kernel = attr.exclude_callchain_kernel = 1;
-    engine->events =
-        event_group_open(engine->rings, &attr, setup->pid, setup->options->children, error);
+    engine->attr.exclude_kernel = engine->attr.exclude_callchain_kernel = 1;
+    engine->events = open_group(engine, &engine->attr, error);
     return engine->events != NULL;
 }
 
