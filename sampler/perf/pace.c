@@ -5,7 +5,7 @@
 
 // Small batches may truncate one sample in LATE_COST. A debt is bounded, so that it is paid off
 // soon after a spell in which even prompt reads were late.
-enum { LATE_COST = 400, NEEDED_CREDIT = LATE_COST, MOST_CREDIT = 12 * LATE_COST };
+enum { LATE_COST = 2000, NEEDED_CREDIT = LATE_COST, MOST_CREDIT = 4 * LATE_COST };
 
 void pace_start(Pace *pace, uint64_t now_ns)
 {

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 enum { SMALLEST_RING = 64 * 1024, LARGEST_RECORD = 64 * 1024 };
+enum { CACHE_LINE = 64, PREFETCHED_BYTES = 1024 };
 
 typedef struct {
     int cpu, fd;
@@ -215,6 +216,15 @@ static Ring *oldest_ring(RingSet *set)
     return any_due ? oldest : NULL;
 }
 
+// Another CPU wrote the next record, on a page of its own, so reading it takes longer than using
+// it.
+static void prefetch_record(const RingSet *set, const Ring *ring, uint64_t position)
+{
+    for (uint64_t at = position - CACHE_LINE; at < MIN(position + PREFETCHED_BYTES, ring->head);
+         at += CACHE_LINE)
+        __builtin_prefetch(ring_at(set, ring, at));
+}
+
 size_t ring_set_drain(RingSet *set, void (*visit)(void *data, const Record *record), void *data)
 {
     // Whatever led to a record seen in the first pass, such as its library's mapping on another
@@ -229,6 +239,7 @@ size_t ring_set_drain(RingSet *set, void (*visit)(void *data, const Record *reco
     size_t count = 0;
     for (Ring *ring; (ring = oldest_ring(set)); count++) {
         size_t size = ((const struct perf_event_header *)ring_at(set, ring, ring->tail))->size;
+        prefetch_record(set, ring, ring->tail + size);
         Record record;
         if (record_decode(whole_record(set, ring, size), &record)) {
             record.ring = (uint32_t)(ring - set->rings);

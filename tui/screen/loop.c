@@ -11,13 +11,15 @@
 // often, to stay near a 400th of a CPU, and more rarely still rather than take over a tenth.
 enum { FASTEST_REFRESH_US = 25000, USUAL_REFRESH_US = 500000 };
 enum { AIMED_REST_PER_WORK = 400, LEAST_REST_PER_WORK = 10 };
+// A refresh that would hold up a key waits for a pause in the typing, though not for ever.
+enum { NOTICEABLE_US = 8000, PAUSE_US = 300000, LONGEST_WAIT_FOR_PAUSE_US = 2000000 };
 // A key that is held down still gets a frame this often.
 enum { LONGEST_BURST_US = 30000 };
 
 typedef struct {
     Screen *screen;
     Console *console;
-    gint64 refreshed_us, refresh_cost_us, polled_us;
+    gint64 refreshed_us, refresh_cost_us, polled_us, typed_us;
     bool more_input;
 } Loop;
 
@@ -48,7 +50,10 @@ static gint64 next_refresh_us(const Loop *loop)
     gint64 cost = loop->refresh_cost_us;
     gint64 usual = CLAMP(AIMED_REST_PER_WORK * cost, USUAL_REFRESH_US, 2 * USUAL_REFRESH_US);
     gint64 interval = CLAMP(age / 2, FASTEST_REFRESH_US, usual);
-    return loop->refreshed_us + MAX(interval, LEAST_REST_PER_WORK * cost);
+    gint64 due = loop->refreshed_us + MAX(interval, LEAST_REST_PER_WORK * cost);
+    if (cost < NOTICEABLE_US)
+        return due;
+    return CLAMP(loop->typed_us + PAUSE_US, due, due + LONGEST_WAIT_FOR_PAUSE_US);
 }
 
 static gint64 next_poll_us(const Loop *loop)
@@ -98,7 +103,8 @@ static void run_timers(Loop *loop, bool has_events)
 static void read_input(Loop *loop)
 {
     Screen *screen = loop->screen;
-    gint64 deadline = g_get_monotonic_time() + LONGEST_BURST_US;
+    loop->typed_us = g_get_monotonic_time();
+    gint64 deadline = loop->typed_us + LONGEST_BURST_US;
     Input input;
     do {
         loop->more_input = console_read(loop->console, &input);
