@@ -36,7 +36,8 @@ void tracker_reload(Tracker *tracker);
 // A node begins to see every hit: traversals that started earlier may have passed it unseen.
 void tracker_watch_from(Tracker *tracker, NodeId node, uint64_t time_ns);
 
-// The kernel's way to a probe grows slower as caches cool, over about this long.
+// The kernel's way to a probe is slower after an interrupt, and there is one within about this
+// long.
 #define COOLING_NS NS_PER_MS
 // First, for each hit: takes out as much of `cold_ns` as the time since the thread's last one
 // warrants.

@@ -1,17 +1,17 @@
 #include "sampler/probes/calibration.h"
 
 #include "model/probes/histogram.h"
-#include "model/probes/tracker.h"
 #include "sampler/error.h"
 #include "symbols/address_space.h"
 
 #include <errno.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
-enum { ROUNDS = 8, CALLS_A_ROUND = 100, PAUSES = 24, RING_SIZE = 64 * 1024 };
+enum { ROUNDS = 8, CALLS_A_ROUND = 100, PAUSES = 24, PAUSE_NS = 200000, RING_SIZE = 64 * 1024 };
 
-// The kernel emulates the push, and single-steps the return.
-void calibration_stub(void);
+// The kernel emulates the push, and single-steps the return. The callee may be NULL.
+void calibration_stub(uint64_t *argument, void (*callee)(uint64_t *));
 extern const char calibration_stub_return[];
 __asm__(".pushsection .text\n"
         ".type calibration_stub, @function\n"
@@ -19,7 +19,10 @@ __asm__(".pushsection .text\n"
         ".cfi_startproc\n"
         "push %rbx\n"
         ".cfi_adjust_cfa_offset 8\n"
-        "pop %rbx\n"
+        "test %rsi, %rsi\n"
+        "jz 1f\n"
+        "call *%rsi\n"
+        "1: pop %rbx\n"
         ".cfi_adjust_cfa_offset -8\n"
         "calibration_stub_return:\n"
         "ret\n"
@@ -78,7 +81,7 @@ static bool run_trial(Trial *trial, RingSet *rings, GArray *fds, GError **error)
     }
     for (int round = 0; round < ROUNDS; round++) {
         for (int i = 0; i < CALLS_A_ROUND; i++)
-            calibration_stub();
+            calibration_stub(NULL, NULL);
         trial->last_ns = 0;
         ring_set_drain(rings, note_hit, trial);
     }
@@ -86,25 +89,34 @@ static bool run_trial(Trial *trial, RingSet *rings, GArray *fds, GError **error)
            sampler_fail(error, SAMPLER_ERROR_FAILED, "probes do not fire on this machine");
 }
 
-static void note_first_time(void *time_ns, const Record *record)
+// What cools the caches is an interrupt, such as a sample's, so a timer goes off meanwhile.
+static void pause_inside(uint64_t *paused_ns)
 {
-    if (record->type == PERF_RECORD_SAMPLE && *(uint64_t *)time_ns == 0)
-        *(uint64_t *)time_ns = record->time_ns;
+    uint64_t start_ns = monotonic_ns();
+    int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    timerfd_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = PAUSE_NS / 2}, NULL);
+    while (monotonic_ns() - start_ns < PAUSE_NS)
+        continue;
+    close(timer);
+    *paused_ns = monotonic_ns() - start_ns;
 }
 
-// The median time from a call to its first hit, after a pause.
-static uint64_t time_to_arrive(RingSet *rings, uint64_t pause_ns)
+// What the first hit and the next cost when a pause lies between them.
+static uint64_t cost_around_pause(const Trap *trap, RingSet *rings)
 {
-    g_autoptr(Histogram) delays = histogram_new(&(HistogramShape){0});
+    g_autoptr(Histogram) costs = histogram_new(&(HistogramShape){0});
+    g_autoptr(Histogram) gaps = histogram_new(&(HistogramShape){0});
     for (int i = 0; i < PAUSES; i++) {
-        uint64_t called_ns = monotonic_ns(), hit_ns = 0;
-        for (uint64_t until_ns = called_ns + pause_ns; called_ns < until_ns;)
-            called_ns = monotonic_ns();
-        calibration_stub();
-        ring_set_drain(rings, note_first_time, &hit_ns);
-        histogram_add(delays, (int64_t)(MAX(hit_ns, called_ns) - called_ns));
+        uint64_t paused_ns = 0;
+        calibration_stub(&paused_ns, pause_inside);
+        // A breakpoint is on the entry alone, so the next hit takes another call.
+        if (!trap->tracefs)
+            calibration_stub(NULL, NULL);
+        histogram_clear(gaps);
+        ring_set_drain(rings, note_hit, &(Trial){.trap = trap, .gaps = {gaps, gaps}});
+        histogram_add(costs, MAX(histogram_totals(gaps)->sum - (int64_t)paused_ns, 0));
     }
-    return (uint64_t)histogram_percentile(delays, 50);
+    return (uint64_t)histogram_percentile(costs, 50);
 }
 
 bool calibrate(Tracefs *tracefs, HitCosts *costs, Trap **spent, GError **error)
@@ -120,7 +132,9 @@ bool calibrate(Tracefs *tracefs, HitCosts *costs, Trap **spent, GError **error)
         return false;
     costs->emulated_ns = (uint64_t)histogram_percentile(first, 50);
     costs->stepped_ns = (uint64_t)histogram_percentile(tracefs ? second : first, 50);
-    uint64_t warm_ns = time_to_arrive(rings, 0), cold_ns = time_to_arrive(rings, COOLING_NS);
-    costs->cold_ns = cold_ns - MIN(warm_ns, cold_ns);
+    uint64_t cooled_ns = cost_around_pause(*spent, rings);
+    // A busy moment of the machine is not to pass for a cold start.
+    costs->cold_ns =
+        CLAMP(cooled_ns, costs->emulated_ns, costs->emulated_ns * 3 / 2) - costs->emulated_ns;
     return true;
 }

@@ -9,7 +9,20 @@ enum { RUNS = 7 };
 
 static pid_t start_ptop(pid_t target)
 {
-    return start_program(ON_PROFILER_CPU "ptop record --wall -p %d -o wall.pprof", target);
+    return start_program(ON_PROFILER_CPU "ptop record --wall -p %d -o wall.pprof 2>/dev/null",
+                         target);
+}
+
+static pid_t start_ptop_with_ptrace(pid_t target)
+{
+    return start_program(ON_PROFILER_CPU "ptop record --wall --engine ptrace -p %d -o wall.pprof",
+                         target);
+}
+
+static pid_t start_perf(pid_t target)
+{
+    return start_program(ON_PROFILER_CPU "perf record -q -N -e cpu-clock -F 997 -o perf.data -p %d",
+                         target);
 }
 
 static void print_rooted(const char *what)
@@ -62,21 +75,24 @@ static double ping_pong_rate(pid_t (*start)(pid_t))
     return rate;
 }
 
+static double slowdown_percent(pid_t (*start)(pid_t))
+{
+    double slowdowns[RUNS / 2];
+    for (size_t run = 0; run < G_N_ELEMENTS(slowdowns); run++)
+        slowdowns[run] = 100 * (ping_pong_rate(NULL) / ping_pong_rate(start) - 1);
+    return bench_median(slowdowns, G_N_ELEMENTS(slowdowns));
+}
+
 static void on_ping_pong(void)
 {
     if (!bench_have("perf"))
         return;
-    bool samply = have_samply();
-    double ours[RUNS], theirs[RUNS];
-    for (int run = 0; run < RUNS; run++) {
-        double alone = ping_pong_rate(NULL);
-        ours[run] = 100 * (alone / ping_pong_rate(start_ptop) - 1);
-        theirs[run] = samply ? 100 * (alone / ping_pong_rate(start_samply) - 1) : 0;
-    }
-    bench_at_most("slowdown of two threads ping-ponging on a pipe", bench_median(ours, RUNS), 12,
-                  "%");
-    if (samply)
-        bench_figure("  under samply", bench_median(theirs, RUNS), "%");
+    bench_at_most("slowdown of two threads ping-ponging on a pipe", slowdown_percent(start_ptop),
+                  12, "%");
+    bench_at_most("  with the ptrace engine", slowdown_percent(start_ptop_with_ptrace), 12, "%");
+    bench_figure("  under perf record, without stacks", slowdown_percent(start_perf), "%");
+    if (have_samply())
+        bench_figure("  under samply", slowdown_percent(start_samply), "%");
 }
 
 static void compare_stacks(pid_t target, const char *what, const char *ours, const char *theirs)
