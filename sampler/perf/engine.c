@@ -174,7 +174,7 @@ static void reopen_for_waking(PerfEngine *engine)
     drain(engine);
     event_group_enable(other, true);
     collector_note_stale_mappings(engine->setup.collector, engine->setup.pid);
-    g_autoptr(EventGroup) old = engine->events;
+    event_group_free(engine->events);
     engine->events = g_steal_pointer(&other);
     engine->attr = attr;
 }

@@ -62,7 +62,7 @@ static bool read_body(const Record *record)
                  : record->type == PERF_RECORD_FORK  ? record_read_birth(record, &(Birth){0})
                                                      : record_read_lost(record) > 0;
     name = name ? name : mapping.path;
-    assert_inside(record, name, name ? strlen(name) + 1 : 0);
+    assert_inside(record, name, name && *name ? strlen(name) + 1 : 0);
     return sound;
 }
 

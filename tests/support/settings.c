@@ -26,3 +26,10 @@ json_t *record_and_report(void **state, pid_t pid, const char *record_options,
         setting && setting->ptrace ? "ptrace" : "perf");
     return report;
 }
+
+bool has_uprobe_definitions(pid_t ptop)
+{
+    g_auto(Outcome) found = shell(
+        "unshare -m sh -c 'mount -t tracefs none /mnt && grep :ptop_%d/ /mnt/uprobe_events'", ptop);
+    return found.status == 0;
+}

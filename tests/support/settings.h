@@ -29,3 +29,5 @@ const char *setting_ptop(void **state);
 // setting's own.
 json_t *record_and_report(void **state, pid_t pid, const char *record_options,
                           const char *report_options);
+// Whether the kernel holds any of that ptop's. False where tracefs is out of reach.
+bool has_uprobe_definitions(pid_t ptop);

@@ -128,20 +128,12 @@ static void only_the_target_is_changed_and_only_while_profiling(void **state)
     kill_program(latecomer);
 }
 
-static bool has_definitions(pid_t ptop)
-{
-    g_autofree char *all =
-        shell_output("unshare -m sh -c 'mount -t tracefs none /mnt && cat /mnt/uprobe_events'");
-    g_autofree char *group = g_strdup_printf(":ptop_%d/", ptop);
-    return strstr(all, group) != NULL;
-}
-
 static void the_target_outlives_a_killed_ptop(void **state)
 {
     pid_t target = start_gated(state, "target-probed threads 2000000000");
     size_t untouched = count_traps(target);
     pid_t killed = start_probing(state, "--probe-budget 0 --time leaf", target);
-    assert_true(!uses_uprobes(state) || has_definitions(killed));
+    assert_true(!uses_uprobes(state) || has_uprobe_definitions(killed));
     g_free(shell_output("touch go; rm events"));
     wait_until("test $(ls /proc/%d/task | wc -l) = 5", target);
     kill_program(killed);
@@ -150,7 +142,8 @@ static void the_target_outlives_a_killed_ptop(void **state)
     pid_t next = start_probing(state, "--time step_a", target);
     kill(next, SIGINT);
     assert_int_equal(wait_program(next), 0);
-    assert_true(!uses_uprobes(state) || (!has_definitions(killed) && !has_definitions(next)));
+    assert_true(!uses_uprobes(state) ||
+                (!has_uprobe_definitions(killed) && !has_uprobe_definitions(next)));
     assert_int_equal(kill_program(target), 128 + SIGKILL);
 }
 

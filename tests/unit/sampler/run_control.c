@@ -1,9 +1,11 @@
 // The state machine, driven directly.
+#include "sampler/probes/request.h"
 #include "sampler/sampler.h"
 #include "symbols/lines.h"
-#include "tests/support/programs.h"
+#include "tests/support/settings.h"
 
 #include <signal.h>
+#include <unistd.h>
 
 // One letter for each event: Started, stoPped, Reset, eXited.
 static void note_event(void *log, const Event *event)
@@ -127,6 +129,9 @@ static void one_round(pid_t target, EngineChoice engine, bool libunwind)
     options.engine = engine;
     options.libunwind_only = libunwind;
     options.wall = true;
+    g_autoptr(ProbePlan) plan = options.probes = probe_plan_new();
+    if (engine == ENGINE_PERF)
+        assert_true(probe_plan_add_option(plan, "node", "main", NULL));
     g_autoptr(Profile) profile = profile_new();
     g_autoptr(Sampler) sampler = sampler_new(&options, profile);
     assert_true(sampler_attach(sampler, target, NULL));
@@ -137,7 +142,7 @@ static void one_round(pid_t target, EngineChoice engine, bool libunwind)
 }
 
 // PTOP_TEST_ROUNDS raises the count for a soak. LeakSanitizer watches the memory.
-static void rounds_of_attaching_leak_no_descriptor(G_GNUC_UNUSED void **state)
+static void rounds_of_attaching_leak_no_descriptor_or_probe(G_GNUC_UNUSED void **state)
 {
     const char *asked = g_getenv("PTOP_TEST_ROUNDS");
     gint64 rounds = asked ? g_ascii_strtoll(asked, NULL, 10) : 20;
@@ -148,6 +153,7 @@ static void rounds_of_attaching_leak_no_descriptor(G_GNUC_UNUSED void **state)
     for (gint64 round = 0; round < rounds; round++)
         one_round(target, round % 2 ? ENGINE_PTRACE : ENGINE_PERF, false);
     assert_int_equal(open_descriptors(), descriptors);
+    assert_false(has_uprobe_definitions(getpid()));
     assert_int_equal(kill_program(target), 128 + SIGKILL);
 }
 
@@ -158,7 +164,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(commands_must_fit_the_state),
         cmocka_unit_test(stopped_time_does_not_count_and_undo_restores_time),
         cmocka_unit_test(waits_are_described),
-        cmocka_unit_test(rounds_of_attaching_leak_no_descriptor),
+        cmocka_unit_test(rounds_of_attaching_leak_no_descriptor_or_probe),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
