@@ -41,7 +41,7 @@ static inline void monitor_leave(Monitor **monitor)
 
 // Holds the lock until the end of the scope.
 #define MONITOR_HOLD(monitor)                                                                      \
-    G_GNUC_UNUSED __attribute__((cleanup(monitor_leave))) Monitor *G_PASTE(held, __LINE__) =       \
+    G_GNUC_UNUSED __attribute__((cleanup(monitor_leave))) Monitor *(G_PASTE(held, __LINE__)) =     \
         monitor_enter(monitor)
 
 // With the lock held: waits for a wake-up, or is false at `deadline`, a g_get_monotonic_time().

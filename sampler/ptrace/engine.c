@@ -144,7 +144,7 @@ static bool rest_until(PtraceEngine *self, uint64_t deadline_ns)
     for (;;) {
         uint64_t soon_ns = monotonic_ns() + BURIAL_INTERVAL_NS;
         tracer_serve(self->tracer, 0, MIN(deadline_ns, soon_ns), false);
-        G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
         if (!self->ending && !tracer_awaits(self->tracer, 0))
             g_cond_wait_until(&self->changed, &self->lock, (gint64)(deadline_ns / NS_PER_US) + 1);
         if (self->ending || monotonic_ns() >= deadline_ns)
@@ -188,7 +188,7 @@ static bool enable(Engine *engine, G_GNUC_UNUSED GError **error)
     self->census =
         census_new(setup->collector, setup->pid, setup->options->children, setup->held_before_exec);
     second_opinion_forget(self->libunwind);
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
     self->ending = false;
     self->thread = g_thread_new("tracer", trace, self);
     while (!self->tracer)

@@ -41,6 +41,12 @@ static bool is_of_this_build(const Search *search, const ElfFile *elf)
     return search->has_crc && crc_of_file(elf) == search->crc;
 }
 
+static bool has_symbols_or_dwarf(ElfFile *elf)
+{
+    return elf_file_section_of_type(elf, SHT_SYMTAB) ||
+           elf_file_debug_section(elf, ".debug_info") || elf_file_debug_section(elf, ".debug_str");
+}
+
 static void try_in_root(Search *search, int root, const char *path)
 {
     struct stat status;
@@ -52,13 +58,9 @@ static void try_in_root(Search *search, int root, const char *path)
     const char *fault = NULL;
     if (!elf || elf->has_damaged_sections)
         fault = "is corrupt or cut short";
-    else if (!elf_file_section_of_type(elf, SHT_SYMTAB) &&
-             !elf_file_debug_section(elf, ".debug_info") &&
-             !elf_file_debug_section(elf, ".debug_str"))
+    else if (!has_symbols_or_dwarf(elf) || (status.st_ino == search->module->elf->status.st_ino &&
+                                            status.st_dev == search->module->elf->status.st_dev))
         return; // such as the stripped module itself, under the name in its debuglink
-    else if (status.st_ino == search->module->elf->status.st_ino &&
-             status.st_dev == search->module->elf->status.st_dev)
-        return;
     else if (!is_of_this_build(search, elf))
         fault = "is from another build";
     if (!fault)

@@ -101,8 +101,10 @@ void draw_fold(Pen *pen, const Row *row, int depth)
 void draw_name(Pen *pen, const Row *row, View *view)
 {
     pen_name(pen, row->has_counter ? kind_style(row->kind) : STYLE_DIM, row->name);
-    const char *caller =
-        row->has_counter ? lens_named_caller(view->screen->lens, row->counter) : NULL;
+    bool lists_counters = view->screen->tab <= ACTION_ON_STACK;
+    const char *caller = row->has_counter
+                             ? lens_named_caller(view->screen->lens, row->counter, lists_counters)
+                             : NULL;
     if (caller && pen_room(pen) > text_width(" under …")) {
         pen_text(pen, STYLE_DIM, " under ");
         pen_name(pen, STYLE_DIM, caller);

@@ -15,6 +15,7 @@ tui_sources += files(
   'state/listing.c',
   'state/messages.c',
   'state/meter.c',
+  'state/places.c',
   'state/pty.c',
   'state/time_window.c',
   'state/transcript.c',

@@ -68,6 +68,6 @@ CounterId view_selected(View *view);
 void view_set_search(View *view, const char *search);
 
 // Puts a counter in the middle of the Calls view, at the start of a new breadcrumb.
-void calls_start_at(View *calls, CounterId id, const char *origin);
+void calls_start_at(View *view, CounterId id, const char *origin);
 // Gives a new source view its counter.
-void source_show(View *source, CounterId id);
+void source_show(View *view, CounterId id);

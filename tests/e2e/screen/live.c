@@ -120,6 +120,15 @@ static void waiting_is_one_key_away(G_GNUC_UNUSED void **state)
     kill_program(target);
 }
 
+static void the_first_wall_clock_screen_points_at_a_lock(G_GNUC_UNUSED void **state)
+{
+    pid_t target = start_ready_program("target-waits lock");
+    g_autoptr(Terminal) t = watch("", target, "--wall");
+    terminal_expect(t, "32 idle threads hidden(.|\n)*\\[futex\\] under want_lock.*\n.*\\[sleep\\] "
+                       "under .*hold_lock");
+    kill_program(target);
+}
+
 static void the_picker_attaches_detaches_and_picks_again(G_GNUC_UNUSED void **state)
 {
     g_autofree char *name = g_strdup_printf("shop%d", getpid());
@@ -223,6 +232,7 @@ int main(void)
         cmocka_unit_test(run_control_reaches_the_screen_and_the_events),
         cmocka_unit_test(a_baseline_shows_what_changed_since),
         cmocka_unit_test(waiting_is_one_key_away),
+        cmocka_unit_test(the_first_wall_clock_screen_points_at_a_lock),
         cmocka_unit_test(the_picker_attaches_detaches_and_picks_again),
         cmocka_unit_test(a_started_command_has_a_terminal_and_runs_again),
         cmocka_unit_test(source_opens_at_the_hottest_line_and_tells_its_age),

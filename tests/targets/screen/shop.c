@@ -89,7 +89,8 @@ static int chat(void)
         if (i % 200 == 0)
             seed = handle_order(seed);
     }
-    printf("\033[31mred\033[0m \033]0;title\aon a %s\n10%%\r100%%\n", isatty(1) ? "terminal" : "file");
+    printf("\033[31mred\033[0m \033]0;title\aon a %s\n10%%\r100%%\n",
+           isatty(1) ? "terminal" : "file");
     char answer[64];
     if (fgets(answer, sizeof answer, stdin))
         printf("heard %s", answer);

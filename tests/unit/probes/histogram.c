@@ -44,7 +44,8 @@ static void any_data_fits_with_exact_buckets_and_close_percentiles(G_GNUC_UNUSED
         assert_buckets_exact(histogram, values, (uint32_t)g_rand_int_range(random, 4, 40));
         qsort(values, VALUES, sizeof *values, compare_values);
         for (int percent = 1; percent <= 100; percent += 7) {
-            double truth = (double)values[VALUES * percent / 100 - 1];
+            int rank = VALUES * percent / 100;
+            double truth = (double)values[rank - 1];
             assert_near((double)histogram_percentile(histogram, percent), truth,
                         fabs(truth) * 0.004);
         }

@@ -1,13 +1,5 @@
 #include "tui/screen/state/lens.h"
 
-enum { MOST_UNNAMED_CALLERS = 8, PLACES_US_PER_FRAME = 2000 };
-
-// Where an unnamed counter sits, and how heavy it was when that was worked out.
-typedef struct {
-    CounterId caller;
-    uint64_t weight;
-} Place;
-
 static void forget_probes(Lens *lens)
 {
     g_clear_pointer(&lens->measurements, measurements_free);
@@ -206,51 +198,4 @@ GArray *lens_limbs(Lens *lens, TreeShape shape, const Limb *parent)
     if (parent->before_id != NO_ID)
         add_baseline(lens, shape, parent->before_id, limbs);
     return limbs;
-}
-
-static CounterId find_named_caller(Lens *lens, CounterId id)
-{
-    for (int i = 0; i < MOST_UNNAMED_CALLERS; i++) {
-        g_autoptr(GArray) callers = query_callers(lens->query, id);
-        guint first = callers->len && g_array_index(callers, Edge, 0).caller == id;
-        id = first < callers->len ? g_array_index(callers, Edge, first).caller : NO_ID;
-        if (id == NO_ID || query_counter(lens->query, id)->kind != FRAME_UNKNOWN)
-            return id;
-    }
-    return NO_ID;
-}
-
-static bool has_time_for_places(Lens *lens)
-{
-    gint64 now = g_get_monotonic_time();
-    if (!lens->places_until_us)
-        lens->places_until_us = now + PLACES_US_PER_FRAME;
-    lens->places_owed = now > lens->places_until_us;
-    return !lens->places_owed;
-}
-
-const char *lens_named_caller(Lens *lens, CounterId id)
-{
-    const Counter *counter = query_counter(lens->query, id);
-    if (counter->kind != FRAME_UNKNOWN || counter->frame.module == MARKER_MODULE ||
-        lens->filter.by != BY_FUNCTION)
-        return NULL;
-    uint64_t weight = counter->total.weight;
-    Place *place = g_hash_table_lookup(lens->places, GUINT_TO_POINTER(id));
-    // The answer settles as samples come, so it is worked out ever more rarely.
-    if ((!place || weight > 4 * place->weight) && has_time_for_places(lens)) {
-        place = g_new(Place, 1);
-        *place = (Place){find_named_caller(lens, id), weight};
-        g_hash_table_insert(lens->places, GUINT_TO_POINTER(id), place);
-    }
-    return !place || place->caller == NO_ID ? NULL
-                                            : query_counter(lens->query, place->caller)->name;
-}
-
-bool lens_end_frame(Lens *lens)
-{
-    bool owed = lens->places_owed;
-    lens->places_owed = false;
-    lens->places_until_us = 0;
-    return owed;
 }

@@ -57,8 +57,10 @@ double lens_total_before(const Lens *lens);
 Limb lens_root(const Lens *lens);
 // A Limb's children, heaviest first. The caller owns the array.
 GArray *lens_limbs(Lens *lens, TreeShape shape, const Limb *parent);
-// For code without a name: the nearest function with one that mostly calls it, or NULL.
-const char *lens_named_caller(Lens *lens, CounterId id);
+// For code without a name: the nearest function with one that mostly calls it. With `of_waits`,
+// for a row such as "[futex]": the functions that wait most. NULL if none; it lasts until the next
+// call.
+const char *lens_named_caller(Lens *lens, CounterId id, bool of_waits);
 // Call it after each frame. True if that ran out of time for named callers, and another is due.
 bool lens_end_frame(Lens *lens);
 

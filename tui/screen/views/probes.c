@@ -36,7 +36,7 @@ static const Histogram *histogram_of(const Row *row)
 {
     if (!row)
         return NULL;
-    return leg_of(row) ? leg_of(row)->times : ((const Node *)row->item)->values;
+    return row->id & NODE_ROW ? ((const Node *)row->item)->values : ((const Leg *)row->item)->times;
 }
 
 static double row_ignored(const Row *row)
@@ -126,9 +126,9 @@ static bool has_waiting(const View *view)
 
 static NodeState state_of(const View *view, const Row *row)
 {
-    const Leg *leg = leg_of(row);
-    if (!leg)
+    if (row->id & NODE_ROW)
         return ((const Node *)row->item)->state;
+    const Leg *leg = row->item;
     NodeState from = measurements_node(measurements_of(view), leg->from)->state;
     return from == NODE_ARMED ? measurements_node(measurements_of(view), leg->to)->state : from;
 }
@@ -330,6 +330,8 @@ static void show_chosen_samples(ProbesView *probes, const Row *row)
     screen->lens->filter.during = during;
     lens_apply(screen->lens);
     screen_visit_tab(screen, ACTION_ON_STACK);
+    // The search that led to the timed function would hide what its slow calls do.
+    view_set_search(screen_view(screen), NULL);
 }
 
 static void remove_probe(Screen *screen, const Row *row)

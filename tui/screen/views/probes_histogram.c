@@ -68,7 +68,7 @@ void bars_clear(Bars *bars)
 
 void bars_select_value(Bars *bars, int64_t value)
 {
-    for (int i = 0; i < table_count(bars->table); i++)
+    for (int i = 0; bars->buckets && i < table_count(bars->table); i++)
         if (i == 0 || g_array_index(bars->buckets, Bucket, i).from <= value)
             table_select(bars->table, i);
 }
