@@ -1,19 +1,20 @@
 #include "sampler/descriptors.h"
 
-#include <glib.h>
+#include "symbols/lock.h"
+
 #include <sys/resource.h>
 
 static struct rlimit original_limit;
 
 void descriptors_raise_limit(void)
 {
-    static gsize raised;
-    if (!g_once_init_enter(&raised))
+    static Once raised;
+    if (!once_begin(&raised))
         return;
     if (getrlimit(RLIMIT_NOFILE, &original_limit) == 0)
         setrlimit(RLIMIT_NOFILE,
                   &(struct rlimit){original_limit.rlim_max, original_limit.rlim_max});
-    g_once_init_leave(&raised, 1);
+    once_end(&raised);
 }
 
 void descriptors_restore_limit(void)

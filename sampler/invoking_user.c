@@ -1,5 +1,7 @@
 #include "sampler/invoking_user.h"
 
+#include "symbols/lock.h"
+
 #include <glib.h>
 #include <grp.h>
 #include <pwd.h>
@@ -12,7 +14,7 @@ static bool id_from_environment(const char *variable, guint64 *id)
     return text && g_ascii_string_to_unsigned(text, 10, 0, UINT32_MAX - 1, id, NULL);
 }
 
-static gpointer find_invoking_user(G_GNUC_UNUSED gpointer unused)
+static const InvokingUser *find_invoking_user(void)
 {
     static InvokingUser user;
     guint64 uid = 0, gid = 0;
@@ -35,8 +37,13 @@ static gpointer find_invoking_user(G_GNUC_UNUSED gpointer unused)
 
 const InvokingUser *invoking_user(void)
 {
-    static GOnce once = G_ONCE_INIT;
-    return g_once(&once, find_invoking_user, NULL);
+    static Once once;
+    static const InvokingUser *user;
+    if (once_begin(&once)) {
+        user = find_invoking_user();
+        once_end(&once);
+    }
+    return user;
 }
 
 bool invoking_user_give(int fd)

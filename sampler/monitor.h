@@ -1,9 +1,7 @@
-// A lock with its condition. GLib's own are bare futexes, which ThreadSanitizer cannot see.
+// A lock with its condition.
 #pragma once
 
-#include <glib.h>
-#include <pthread.h>
-#include <stdbool.h>
+#include "symbols/lock.h"
 
 typedef struct {
     pthread_mutex_t mutex;
@@ -28,21 +26,8 @@ static inline void monitor_clear(Monitor *monitor)
     pthread_mutex_destroy(&monitor->mutex);
 }
 
-static inline Monitor *monitor_enter(Monitor *monitor)
-{
-    pthread_mutex_lock(&monitor->mutex);
-    return monitor;
-}
-
-static inline void monitor_leave(Monitor **monitor)
-{
-    pthread_mutex_unlock(&(*monitor)->mutex);
-}
-
 // Holds the lock until the end of the scope.
-#define MONITOR_HOLD(monitor)                                                                      \
-    G_GNUC_UNUSED __attribute__((cleanup(monitor_leave))) Monitor *(G_PASTE(held, __LINE__)) =     \
-        monitor_enter(monitor)
+#define MONITOR_HOLD(monitor) HOLD_LOCK(&(monitor)->mutex)
 
 // With the lock held: waits for a wake-up, or is false at `deadline`, a g_get_monotonic_time().
 static inline bool monitor_wait_until(Monitor *monitor, gint64 deadline)

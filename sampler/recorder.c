@@ -6,6 +6,7 @@
 // The first batches come quickly, for the first screen. Larger ones are cheaper per sample.
 #define FIRST_INTERVAL_US 20000
 #define STEADY_INTERVAL_US 250000
+#define UNWATCHED_INTERVAL_US 750000
 // A query waits for no more than this many samples.
 enum { SAMPLES_PER_LOCK = 1024 };
 
@@ -111,7 +112,9 @@ static gpointer run_recorder(gpointer data)
         if (monitor_wait_until(&recorder->monitor, due) || !recorder->interval_us)
             continue;
         record_batch(recorder, false);
-        recorder->interval_us = MIN(recorder->interval_us * 3 / 2, STEADY_INTERVAL_US);
+        gint64 longest_us =
+            recorder->options->live_names ? STEADY_INTERVAL_US : UNWATCHED_INTERVAL_US;
+        recorder->interval_us = MIN(recorder->interval_us * 3 / 2, longest_us);
     }
     return NULL;
 }
@@ -170,9 +173,9 @@ Profile *recorder_snapshot(Recorder *recorder, bool then_restart, uint64_t timeo
     gint64 deadline = g_get_monotonic_time() + (gint64)(timeout_ns / NS_PER_US);
     // Most lines are awaited while recording goes on, so that the screen stays live.
     if (!then_restart) {
-        Monitor *held = monitor_enter(&recorder->monitor);
+        HeldLock held = lock_enter(&recorder->monitor.mutex);
         catch_up(recorder, false);
-        monitor_leave(&held);
+        lock_leave(&held);
         namer_wait_for_lines(recorder->namer, &deadline, progress, data);
     }
     MONITOR_HOLD(&recorder->monitor);

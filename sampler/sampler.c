@@ -315,9 +315,9 @@ static void serve_request(Sampler *sampler)
 {
     eventfd_t count;
     eventfd_read(sampler->wake_fd, &count);
-    Monitor *held = monitor_enter(&sampler->monitor);
+    HeldLock held = lock_enter(&sampler->monitor.mutex);
     Request *request = sampler->request;
-    monitor_leave(&held);
+    lock_leave(&held);
 
     request->succeeded = request->action(sampler, request->argument, request->error);
     monitor_set(&sampler->monitor, &request->done);
@@ -477,9 +477,9 @@ GArray *sampler_list_waits(Sampler *sampler)
 
 SamplerStatus sampler_status(Sampler *sampler)
 {
-    Monitor *held = monitor_enter(&sampler->monitor);
+    HeldLock held = lock_enter(&sampler->monitor.mutex);
     SamplerStatus status = sampler->status;
-    monitor_leave(&held);
+    lock_leave(&held);
     if (status.state != RUN_TARGET_GONE)
         status.threads = collector_thread_count(sampler->pipeline->collector);
     status.own_cpu_ns =

@@ -2,6 +2,7 @@
 // both drive one, from the main thread.
 #pragma once
 
+#include "symbols/lock.h"
 #include "tui/options.h"
 
 typedef struct Session Session;

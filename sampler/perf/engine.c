@@ -16,8 +16,8 @@ enum {
     SAMPLES_PER_SWITCH_CHECK = 1024,
 };
 
-// A ring should hold this much of one busy CPU's samples. If it cannot hold the least, the window
-// shrinks.
+// A ring should hold this much of one busy CPU's samples, and twice that if no screen waits for
+// them, since fewer wake-ups cost less. If it cannot hold the least, the window shrinks.
 #define WANTED_RING_NS (65 * NS_PER_MS)
 #define LEAST_RING_NS (12 * NS_PER_MS)
 #define COSTLY_SLICE_NS (20 * NS_PER_US)
@@ -239,12 +239,13 @@ static uint32_t choose_rate(const EngineSetup *setup)
     return (uint32_t)limit;
 }
 
-static size_t wanted_ring_size(uint64_t period_ns)
+static size_t wanted_ring_size(uint64_t period_ns, bool is_watched)
 {
     size_t for_rate = WANTED_RING_NS / period_ns * (LARGEST_WINDOW + 8);
     // Locked memory should not grow with the number of CPUs as fast as with the rate.
-    size_t share = MAX(for_rate * 2 / (size_t)get_nprocs(), for_rate / 4);
-    return CLAMP(MIN(for_rate, share), 1 << 20, 32 << 20);
+    size_t most = is_watched ? for_rate : 2 * for_rate;
+    size_t share = MAX(most * 2 / (size_t)get_nprocs(), for_rate / 4);
+    return CLAMP(MIN(most, share), 1 << 20, 32 << 20);
 }
 
 static uint32_t choose_window(PerfEngine *engine)
@@ -254,7 +255,7 @@ static uint32_t choose_window(PerfEngine *engine)
     size_t window = CLAMP(ring_size / least_samples, SMALLEST_WINDOW, LARGEST_WINDOW) & ~(size_t)7;
     // Half of a ring is the reserve for a late wake-up; less is risked where samples are dense.
     uint64_t ring_ns = ring_size / window * engine->period_ns;
-    engine->batch_ns = MIN(ring_ns / (ring_ns >= 50 * NS_PER_MS ? 2 : 6), 50 * NS_PER_MS);
+    engine->batch_ns = MIN(ring_ns / (ring_ns >= 50 * NS_PER_MS ? 2 : 6), WANTED_RING_NS);
     return (uint32_t)window;
 }
 
@@ -308,7 +309,8 @@ Engine *perf_engine_new(const EngineSetup *setup, GError **error)
     engine->period_ns = NS_PER_SECOND / engine->base.rate_hz;
     engine->awaits_exec = setup->held_before_exec;
     engine->spawner_guards = g_hash_table_new_full(NULL, NULL, NULL, close_guard);
-    engine->rings = ring_set_new(wanted_ring_size(engine->period_ns), error);
+    engine->rings =
+        ring_set_new(wanted_ring_size(engine->period_ns, setup->options->live_names), error);
     if (!engine->rings || !open_events(engine, error)) {
         perf_engine_free(&engine->base);
         return NULL;

@@ -224,6 +224,10 @@ static bool plan_place(const Planner *planner, NodePlan *plan, const Place *plac
         }
         if (!plan_entries(planner, plan, place, error))
             return false;
+        // Go resumes a preempted goroutine in a way that makes the CPU trap at the same place
+        // again.
+        if (plan->on_goroutine && !planner->uprobes)
+            add_note(plan, "a hit at which Go preempts is seen twice");
     }
     for (guint i = 0; i < place->addresses->len; i++)
         if (!add_instruction(planner, plan, place, g_array_index(place->addresses, uint64_t, i),

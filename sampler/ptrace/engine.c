@@ -1,6 +1,7 @@
 #include "sampler/ptrace/engine.h"
 
 #include "sampler/error.h"
+#include "sampler/monitor.h"
 #include "sampler/process.h"
 #include "sampler/ptrace/census.h"
 #include "sampler/ptrace/second_opinion.h"
@@ -30,8 +31,7 @@ typedef struct {
     Census *census;
     Stop *stop;
     unsigned refusals; // in a row
-    GMutex lock;
-    GCond changed;
+    Monitor monitor;
     Tracer *tracer; // set under the lock
     bool ending;    // under the lock
 } PtraceEngine;
@@ -144,9 +144,9 @@ static bool rest_until(PtraceEngine *self, uint64_t deadline_ns)
     for (;;) {
         uint64_t soon_ns = monotonic_ns() + BURIAL_INTERVAL_NS;
         tracer_serve(self->tracer, 0, MIN(deadline_ns, soon_ns), false);
-        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+        MONITOR_HOLD(&self->monitor);
         if (!self->ending && !tracer_awaits(self->tracer, 0))
-            g_cond_wait_until(&self->changed, &self->lock, (gint64)(deadline_ns / NS_PER_US) + 1);
+            monitor_wait_until(&self->monitor, (gint64)(deadline_ns / NS_PER_US) + 1);
         if (self->ending || monotonic_ns() >= deadline_ns)
             return !self->ending;
     }
@@ -156,11 +156,11 @@ static void *trace(void *data)
 {
     PtraceEngine *self = data;
     prctl(PR_SET_TIMERSLACK, 1);
-    g_mutex_lock(&self->lock);
+    pthread_mutex_lock(&self->monitor.mutex);
     self->tracer =
         tracer_new(self->setup.held_before_exec ? self->setup.pid : 0, take_sample, self);
-    g_cond_broadcast(&self->changed);
-    g_mutex_unlock(&self->lock);
+    monitor_wake(&self->monitor);
+    pthread_mutex_unlock(&self->monitor.mutex);
 
     double period_ns = (double)NS_PER_SECOND / self->engine.rate_hz;
     for (uint64_t due_ns = monotonic_ns(); rest_until(self, due_ns);) {
@@ -174,10 +174,10 @@ static void *trace(void *data)
     }
     tracer_serve(self->tracer, 0, monotonic_ns() + LAST_STOPS_WAIT_NS, false);
 
-    g_mutex_lock(&self->lock);
+    pthread_mutex_lock(&self->monitor.mutex);
     g_clear_pointer(&self->tracer, tracer_free);
-    g_cond_broadcast(&self->changed);
-    g_mutex_unlock(&self->lock);
+    monitor_wake(&self->monitor);
+    pthread_mutex_unlock(&self->monitor.mutex);
     return NULL;
 }
 
@@ -188,26 +188,26 @@ static bool enable(Engine *engine, G_GNUC_UNUSED GError **error)
     self->census =
         census_new(setup->collector, setup->pid, setup->options->children, setup->held_before_exec);
     second_opinion_forget(self->libunwind);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+    MONITOR_HOLD(&self->monitor);
     self->ending = false;
     self->thread = g_thread_new("tracer", trace, self);
     while (!self->tracer)
-        g_cond_wait(&self->changed, &self->lock);
+        monitor_wait_until(&self->monitor, MONITOR_FOREVER);
     return true;
 }
 
 static void disable(Engine *engine)
 {
     PtraceEngine *self = (PtraceEngine *)engine;
-    g_mutex_lock(&self->lock);
+    pthread_mutex_lock(&self->monitor.mutex);
     self->ending = true;
-    g_cond_broadcast(&self->changed);
+    monitor_wake(&self->monitor);
     while (self->tracer) {
         gint64 deadline_us = (gint64)((monotonic_ns() + BURIAL_INTERVAL_NS) / NS_PER_US);
-        if (!g_cond_wait_until(&self->changed, &self->lock, deadline_us) && self->tracer)
+        if (!monitor_wait_until(&self->monitor, deadline_us) && self->tracer)
             tracer_bury_dead(self->tracer);
     }
-    g_mutex_unlock(&self->lock);
+    pthread_mutex_unlock(&self->monitor.mutex);
     g_thread_join(self->thread);
     g_clear_pointer(&self->census, census_free);
 }
@@ -226,8 +226,7 @@ static void free_engine(Engine *engine)
 {
     PtraceEngine *self = (PtraceEngine *)engine;
     second_opinion_free(self->libunwind);
-    g_mutex_clear(&self->lock);
-    g_cond_clear(&self->changed);
+    monitor_clear(&self->monitor);
     g_free(self);
 }
 
@@ -268,7 +267,6 @@ Engine *ptrace_engine_new(const EngineSetup *setup, GError **error)
     self->engine = (Engine){.ops = &ops, .rate_hz = setup->options->rate_hz};
     self->setup = *setup;
     self->libunwind = second_opinion_new(setup->options->max_depth);
-    g_mutex_init(&self->lock);
-    g_cond_init(&self->changed);
+    monitor_init(&self->monitor);
     return &self->engine;
 }

@@ -1,6 +1,7 @@
 #include "symbols/elf/file_pool.h"
 
 #include "symbols/elf/target_root.h"
+#include "symbols/lock.h"
 
 #include <errno.h>
 #include <string.h>
@@ -12,7 +13,7 @@
 enum { MOST_DESCRIPTORS = 1024, EVICTION_TRIES = 16, LONGEST_STRING = 1 << 16 };
 
 struct FilePool {
-    GMutex lock;
+    pthread_mutex_t lock;
     GQueue open; // least recently used first
     unsigned capacity;
 };
@@ -43,7 +44,6 @@ FilePool *file_pool_new(void)
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
     FilePool *pool = g_new0(FilePool, 1);
-    g_mutex_init(&pool->lock);
     // Most descriptors are left for the engines, which need some for every thread.
     pool->capacity = (unsigned)CLAMP(limit.rlim_cur / 8, 8, MOST_DESCRIPTORS);
     return pool;
@@ -51,7 +51,6 @@ FilePool *file_pool_new(void)
 
 void file_pool_free(FilePool *pool)
 {
-    g_mutex_clear(&pool->lock);
     g_free(pool);
 }
 
@@ -117,17 +116,17 @@ PooledFile *file_pool_add(FilePool *pool, int fd, const char *path)
                          .path = g_strdup(path),
                          .device = status.st_dev,
                          .inode = status.st_ino};
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool->lock);
+    HOLD_LOCK(&pool->lock);
     hold(file, fd);
     return file;
 }
 
 void pooled_file_free(PooledFile *file)
 {
-    g_mutex_lock(&file->pool->lock);
+    pthread_mutex_lock(&file->pool->lock);
     if (file->fd >= 0)
         close_descriptor(file);
-    g_mutex_unlock(&file->pool->lock);
+    pthread_mutex_unlock(&file->pool->lock);
     g_free(file->path);
     g_free(file);
 }
@@ -144,7 +143,7 @@ static void reopen(PooledFile *file)
 
 int pooled_file_borrow(PooledFile *file)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&file->pool->lock);
+    HOLD_LOCK(&file->pool->lock);
     file->borrowers++;
     if (file->fd >= 0)
         mark_used(file);
@@ -155,7 +154,7 @@ int pooled_file_borrow(PooledFile *file)
 
 void pooled_file_return(PooledFile *file)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&file->pool->lock);
+    HOLD_LOCK(&file->pool->lock);
     file->borrowers--;
 }
 

@@ -96,13 +96,10 @@ void *module_part(Module *module, ModulePartId id, void *(*build)(Module *module
                   GDestroyNotify free_part)
 {
     ModulePart *part = &module->parts[id];
-    if (g_atomic_int_get(&part->is_built))
-        return part->value;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&part->lock);
-    if (!g_atomic_int_get(&part->is_built)) {
+    if (once_begin(&part->once)) {
         part->value = build(module);
         part->free = free_part;
-        g_atomic_int_set(&part->is_built, TRUE);
+        once_end(&part->once);
     }
     return part->value;
 }

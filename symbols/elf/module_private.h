@@ -3,13 +3,13 @@
 
 #include "symbols/elf/elf_file.h"
 #include "symbols/elf/target_root.h"
+#include "symbols/lock.h"
 #include "symbols/module.h"
 
 // A part of a module that is built on first use. Each has its own lock, so that building one holds
 // up no user of another.
 typedef struct {
-    GMutex lock;
-    gint is_built;
+    Once once;
     void *value;
     GDestroyNotify free;
 } ModulePart;
@@ -32,7 +32,7 @@ struct ModuleSet {
     TargetRoots *roots;
     gint downloads_cancelled;
 
-    GMutex lock; // guards the rest, and is never held over a read
+    pthread_mutex_t lock; // guards the rest, and is never held over a read
     GPtrArray *modules;
     GHashTable *by_identity;
     Module *kernel;

@@ -14,7 +14,6 @@ static void free_module(void *data)
     for (ModulePart *part = module->parts; part < module->parts + PART_COUNT; part++) {
         if (part->value)
             part->free(part->value);
-        g_mutex_clear(&part->lock);
     }
     g_clear_pointer(&module->elf, elf_file_free);
     g_clear_pointer(&module->perf_map, perf_map_free);
@@ -30,7 +29,6 @@ ModuleSet *module_set_new(const ModuleSetOptions *options)
     set->options.debug_dirs = g_strdupv(options->debug_dirs);
     set->pool = file_pool_new();
     set->roots = target_roots_new();
-    g_mutex_init(&set->lock);
     set->modules = g_ptr_array_new_with_free_func(free_module);
     set->by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return set;
@@ -40,7 +38,6 @@ void module_set_free(ModuleSet *set)
 {
     g_hash_table_unref(set->by_identity);
     g_ptr_array_unref(set->modules);
-    g_mutex_clear(&set->lock);
     target_roots_free(set->roots);
     file_pool_free(set->pool);
     g_strfreev(set->options.debug_dirs);
@@ -57,8 +54,6 @@ static Module *add_module(ModuleSet *set, ModuleKind kind, const char *path)
 {
     Module *module = g_new0(Module, 1);
     *module = (Module){.set = set, .kind = kind, .path = g_strdup(path), .root = OWN_ROOT};
-    for (size_t i = 0; i < PART_COUNT; i++)
-        g_mutex_init(&module->parts[i].lock);
     g_ptr_array_add(set->modules, module);
     module->id = set->modules->len;
     return module;
@@ -66,7 +61,7 @@ static Module *add_module(ModuleSet *set, ModuleKind kind, const char *path)
 
 static Module *find_known(ModuleSet *set, const char *identity)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&set->lock);
+    HOLD_LOCK(&set->lock);
     return g_hash_table_lookup(set->by_identity, identity);
 }
 
@@ -74,7 +69,7 @@ static Module *open_vdso(ModuleSet *set, const Mapping *mapping)
 {
     bool is_32_bit = mapping->end <= UINT32_MAX;
     const char *identity = is_32_bit ? "32-bit vdso" : "vdso";
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&set->lock);
+    HOLD_LOCK(&set->lock);
     Module *module = g_hash_table_lookup(set->by_identity, identity);
     if (!module) {
         module = add_module(set, MODULE_ELF, VDSO_PATH);
@@ -118,7 +113,7 @@ static Module *open_file(ModuleSet *set, pid_t pid, const Mapping *mapping)
         return known;
 
     g_autofree char *contents = elf ? identify_contents(elf) : NULL;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&set->lock);
+    HOLD_LOCK(&set->lock);
     Module *module = contents ? g_hash_table_lookup(set->by_identity, contents) : NULL;
     if (!module || (is_stale && module == known)) {
         module = add_module(set, MODULE_ELF, mapping->path);
@@ -146,7 +141,7 @@ Module *module_set_open(ModuleSet *set, pid_t pid, const Mapping *mapping)
 
 Module *module_set_kernel(ModuleSet *set)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&set->lock);
+    HOLD_LOCK(&set->lock);
     if (!set->kernel)
         set->kernel = add_module(set, MODULE_KERNEL, "[kernel]");
     return set->kernel;
@@ -156,7 +151,7 @@ Module *module_set_add_jit(ModuleSet *set, pid_t pid)
 {
     pid_t tid = live_thread_of(pid);
     PerfMap *map = perf_map_new(set->pool, tid, target_roots_find(set->roots, tid));
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&set->lock);
+    HOLD_LOCK(&set->lock);
     Module *module = add_module(set, MODULE_JIT, "[jit]");
     module->perf_map = map;
     return module;
@@ -164,12 +159,12 @@ Module *module_set_add_jit(ModuleSet *set, pid_t pid)
 
 uint32_t module_set_count(ModuleSet *set)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&set->lock);
+    HOLD_LOCK(&set->lock);
     return set->modules->len;
 }
 
 Module *module_set_get(ModuleSet *set, uint32_t id)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&set->lock);
+    HOLD_LOCK(&set->lock);
     return id >= 1 && id <= set->modules->len ? set->modules->pdata[id - 1] : NULL;
 }

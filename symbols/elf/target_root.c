@@ -1,5 +1,7 @@
 #include "symbols/elf/target_root.h"
 
+#include "symbols/lock.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
@@ -18,7 +20,7 @@ typedef struct {
 } Root;
 
 struct TargetRoots {
-    GMutex lock;
+    pthread_mutex_t lock;
     Root known[MOST_ROOTS];
     size_t count;
 };
@@ -45,7 +47,6 @@ static bool identify_root(pid_t tid, Root *root)
 TargetRoots *target_roots_new(void)
 {
     TargetRoots *roots = g_new0(TargetRoots, 1);
-    g_mutex_init(&roots->lock);
     if (identify_root(getpid(), &roots->known[0]))
         roots->count = 1;
     return roots;
@@ -57,7 +58,6 @@ void target_roots_free(TargetRoots *roots)
         if (roots->known[i].fd != OWN_ROOT)
             close(roots->known[i].fd);
     }
-    g_mutex_clear(&roots->lock);
     g_free(roots);
 }
 
@@ -66,7 +66,7 @@ int target_roots_find(TargetRoots *roots, pid_t tid)
     Root root;
     if (!identify_root(tid, &root))
         return OWN_ROOT;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&roots->lock);
+    HOLD_LOCK(&roots->lock);
     for (const Root *known = roots->known; known < roots->known + roots->count; known++) {
         if (known->mount_namespace == root.mount_namespace && known->inode == root.inode &&
             known->mount == root.mount)

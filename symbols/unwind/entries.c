@@ -1,5 +1,6 @@
 #include "symbols/unwind/entries.h"
 
+#include "symbols/lock.h"
 #include "symbols/unwind/columns_x86_64.h"
 
 #include <dwarf.h>
@@ -16,7 +17,7 @@ struct CfiSection {
     Module *module; // NULL for .debug_frame
     uint64_t address, size;
     GBytes *bytes; // the whole section, while it is in memory
-    GMutex lock;
+    pthread_mutex_t lock;
     GHashTable *cies; // offset -> StoredCie
 };
 
@@ -32,7 +33,6 @@ static CfiSection *section_new(Module *module, uint64_t address, uint64_t size, 
 {
     CfiSection *section = g_new(CfiSection, 1);
     *section = (CfiSection){.module = module, .address = address, .size = size, .bytes = bytes};
-    g_mutex_init(&section->lock);
     section->cies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return section;
 }
@@ -51,7 +51,6 @@ void cfi_section_free(CfiSection *section)
 {
     g_bytes_unref(section->bytes);
     g_hash_table_unref(section->cies);
-    g_mutex_clear(&section->lock);
     g_free(section);
 }
 
@@ -174,7 +173,7 @@ static bool parse_cie(const CfiSection *section, uint64_t offset, StoredCie *sto
 
 static const Cie *find_cie(CfiSection *section, uint64_t offset)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&section->lock);
+    HOLD_LOCK(&section->lock);
     StoredCie *stored = g_hash_table_lookup(section->cies, GSIZE_TO_POINTER(offset));
     if (stored)
         return &stored->cie;

@@ -1,16 +1,17 @@
 #include "symbols/unwind/table.h"
 
+#include "symbols/lock.h"
 #include "symbols/unwind/index.h"
 
 typedef struct {
-    gsize loaded;
+    Once loaded;
     FdeIndex *index;
 } LazyIndex;
 
 struct UnwindTable {
     Module *module;
     LazyIndex eh_frame, debug_frame;
-    gsize go_loaded;
+    Once go_loaded;
     GoTable *go;
 };
 
@@ -33,20 +34,20 @@ void unwind_table_free(UnwindTable *table)
 
 static const FdeIndex *load(UnwindTable *table, LazyIndex *lazy, FdeIndex *(*build)(Module *))
 {
-    if (g_once_init_enter(&lazy->loaded)) {
+    if (once_begin(&lazy->loaded)) {
         if (module_kind(table->module) == MODULE_ELF)
             lazy->index = build(table->module);
-        g_once_init_leave(&lazy->loaded, 1);
+        once_end(&lazy->loaded);
     }
     return lazy->index;
 }
 
 const GoTable *unwind_table_go(UnwindTable *table)
 {
-    if (g_once_init_enter(&table->go_loaded)) {
+    if (once_begin(&table->go_loaded)) {
         if (module_kind(table->module) == MODULE_ELF)
             table->go = go_table_new(table->module);
-        g_once_init_leave(&table->go_loaded, 1);
+        once_end(&table->go_loaded);
     }
     return table->go;
 }

@@ -11,6 +11,12 @@
 static char *scratch;
 static GHashTable *running;
 
+// PTOP_TEST picks tests by name, with * and ? as wildcards.
+__attribute__((constructor)) static void choose_tests(void)
+{
+    cmocka_set_test_filter(g_getenv("PTOP_TEST"));
+}
+
 const char *as_ordinary_user(void)
 {
     return geteuid() == 0 ? "setpriv --reuid 65534 --regid 65534 --clear-groups" : "";
@@ -28,7 +34,8 @@ static void clean_up(void)
     g_hash_table_iter_init(&iterator, running);
     while (g_hash_table_iter_next(&iterator, &pid, NULL))
         kill(-GPOINTER_TO_INT(pid), SIGKILL);
-    g_auto(Outcome) removed = shell("rm -rf '%s'", scratch);
+    Outcome removed = shell("rm -rf '%s'", scratch);
+    outcome_clear(&removed);
 }
 
 const char *scratch_dir(void)

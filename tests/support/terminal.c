@@ -51,6 +51,14 @@ Terminal *terminal_start(int columns, int lines, const char *format, ...)
 
 void terminal_close(Terminal *terminal)
 {
+    // A hang-up's SIGCONT can leave LeakSanitizer waiting for ever, so ptop ends before it.
+    g_autofree char *session = g_strchomp(g_strdup(terminal_property(terminal, "#{pane_pid}")));
+    wait_until("! pkill -x -s %s -r R,S,D ptop", session);
+    terminal_hang_up(terminal);
+}
+
+void terminal_hang_up(Terminal *terminal)
+{
     kill_program(terminal->server);
     g_free(terminal->tmux);
     g_free(terminal->text);

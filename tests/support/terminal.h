@@ -9,7 +9,8 @@ typedef struct Terminal Terminal;
 // Runs a shell command in scratch_dir(), in a UTF-8 locale. When it ends, the line
 // "[status N]" appears below what it left.
 Terminal *terminal_start(int columns, int lines, const char *format, ...) G_GNUC_PRINTF(3, 4);
-// Hangs up on whatever still runs there.
+// Both free it. Closing first ends a ptop that still runs there.
+void terminal_hang_up(Terminal *terminal);
 void terminal_close(Terminal *terminal);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Terminal, terminal_close)
 

@@ -1,6 +1,6 @@
 #compdef ptop
 
-local -a commands=(
+local -a verbs=(
 @COMMANDS@
 )
 local -a table=(
@@ -17,7 +17,7 @@ if (( dashes < CURRENT )); then
   return
 fi
 if (( CURRENT == 2 )) && [[ $PREFIX != -* ]]; then
-  _describe command commands
+  _describe command verbs
   return
 fi
 if [[ $words[2] != -* ]]; then

@@ -1,5 +1,7 @@
 #include "symbols/elf/dwarf/child.h"
 
+#include "symbols/lock.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -13,7 +15,7 @@
 enum { POLL_SLICE_MS = 100 };
 
 struct Child {
-    GMutex lock; // guards changes to the rest
+    pthread_mutex_t lock; // guards changes to the rest
     pid_t pid;
     int socket;
     uint64_t past_cpu_ns;
@@ -23,7 +25,6 @@ struct Child {
 Child *child_new(void)
 {
     Child *child = g_new0(Child, 1);
-    g_mutex_init(&child->lock);
     return child;
 }
 
@@ -38,11 +39,11 @@ static uint64_t cpu_ns_of(pid_t pid)
 
 static void stop(Child *child)
 {
-    g_mutex_lock(&child->lock);
+    pthread_mutex_lock(&child->lock);
     pid_t pid = child->pid;
     child->past_cpu_ns += cpu_ns_of(pid);
     child->pid = 0;
-    g_mutex_unlock(&child->lock);
+    pthread_mutex_unlock(&child->lock);
     if (pid == 0)
         return;
     kill(pid, SIGKILL);
@@ -53,7 +54,6 @@ static void stop(Child *child)
 void child_free(Child *child)
 {
     stop(child);
-    g_mutex_clear(&child->lock);
     g_free(child);
 }
 
@@ -86,7 +86,7 @@ static bool start(Child *child)
     close(sockets[1]);
     if (pid == 0)
         close(sockets[0]);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&child->lock);
+    HOLD_LOCK(&child->lock);
     child->pid = pid;
     child->socket = sockets[0];
     return pid != 0;
@@ -178,7 +178,7 @@ ChildOutcome child_ask(Child *child, RequestHeader header, const int files[FILE_
 
 void child_cancel(Child *child)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&child->lock);
+    HOLD_LOCK(&child->lock);
     g_atomic_int_set(&child->is_cancelled, TRUE);
     if (child->pid)
         shutdown(child->socket, SHUT_RDWR);
@@ -191,6 +191,6 @@ bool child_is_cancelled(Child *child)
 
 uint64_t child_cpu_ns(Child *child)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&child->lock);
+    HOLD_LOCK(&child->lock);
     return child->past_cpu_ns + cpu_ns_of(child->pid);
 }

@@ -6,6 +6,7 @@
 #include "symbols/elf/names/code_history.h"
 #include "symbols/elf/names/spelling.h"
 #include "symbols/elf/target_root.h"
+#include "symbols/lock.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -29,12 +30,12 @@ struct PerfMap {
     uid_t owner;
     time_t process_start;
 
-    GMutex past_lock;
+    pthread_mutex_t past_lock;
     PooledFile *past_file; // until it is read
     uint64_t past_size;
     CodeHistory *past;
 
-    GMutex lock;
+    pthread_mutex_t lock;
     CodeHistory *recent;
     Bookmark bookmark;
     int64_t next_poll;
@@ -114,8 +115,6 @@ PerfMap *perf_map_new(FilePool *pool, pid_t tid, int root)
 {
     PerfMap *map = g_new0(PerfMap, 1);
     map->root = root;
-    g_mutex_init(&map->past_lock);
-    g_mutex_init(&map->lock);
     map->past = code_history_new();
     map->recent = code_history_new();
     identify_process(map, tid);
@@ -135,8 +134,6 @@ void perf_map_free(PerfMap *map)
     g_clear_pointer(&map->past_file, pooled_file_free);
     code_history_free(map->past);
     code_history_free(map->recent);
-    g_mutex_clear(&map->past_lock);
-    g_mutex_clear(&map->lock);
     g_free(map->path);
     g_free(map);
 }
@@ -172,7 +169,7 @@ static bool read_recent(PerfMap *map)
 bool perf_map_reload(PerfMap *map)
 {
     for (;; g_thread_yield()) {
-        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&map->lock);
+        HOLD_LOCK(&map->lock);
         if (read_recent(map))
             continue;
         uint32_t before = map->reported_count;
@@ -183,7 +180,7 @@ bool perf_map_reload(PerfMap *map)
 
 uint64_t perf_map_pin(PerfMap *map, uint64_t address)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&map->lock);
+    HOLD_LOCK(&map->lock);
     int64_t now = g_get_monotonic_time();
     if (now >= map->next_poll)
         map->next_poll = now + POLL_INTERVAL_US / (read_recent(map) ? 5 : 1);
@@ -205,7 +202,7 @@ static void describe(CodeEntry entry, Symbol *symbol)
 
 static bool find_in_past(PerfMap *map, uint64_t address, Symbol *symbol)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&map->past_lock);
+    HOLD_LOCK(&map->past_lock);
     if (map->past_file) {
         int fd = pooled_file_borrow(map->past_file);
         for (uint64_t at = 0, done; (done = read_block(map->past, fd, at, map->past_size));)
@@ -224,7 +221,7 @@ void perf_map_find(PerfMap *map, uint64_t address, Symbol *symbol, GError **erro
 {
     if (!(address & PINNED) && find_in_past(map, address, symbol))
         return;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&map->lock);
+    HOLD_LOCK(&map->lock);
     uint32_t number = (uint32_t)((address & ~PINNED) >> 32), latest;
     if (address & PINNED ? number < code_history_count(map->recent)
                          : code_history_find(map->recent, address, &number, &latest))

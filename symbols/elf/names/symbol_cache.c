@@ -1,11 +1,13 @@
 #include "symbols/elf/names/symbol_cache.h"
 
+#include "symbols/lock.h"
+
 #include <string.h>
 
 enum { MOST_BYTES = 1 << 19, BYTES_PER_NODE = 64 };
 
 struct SymbolCache {
-    GMutex lock;
+    pthread_mutex_t lock;
     GTree *symbols; // each with its name after it
     size_t bytes;
 };
@@ -20,7 +22,6 @@ static int compare_ranges(const void *a, const void *b, G_GNUC_UNUSED void *data
 SymbolCache *symbol_cache_new(void)
 {
     SymbolCache *cache = g_new0(SymbolCache, 1);
-    g_mutex_init(&cache->lock);
     cache->symbols = g_tree_new_full(compare_ranges, NULL, NULL, g_free);
     return cache;
 }
@@ -28,13 +29,12 @@ SymbolCache *symbol_cache_new(void)
 void symbol_cache_free(SymbolCache *cache)
 {
     g_tree_unref(cache->symbols);
-    g_mutex_clear(&cache->lock);
     g_free(cache);
 }
 
 bool symbol_cache_find(SymbolCache *cache, uint64_t address, Symbol *symbol)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache->lock);
+    HOLD_LOCK(&cache->lock);
     const Symbol *known = g_tree_lookup(cache->symbols, &(Symbol){.start = address, .size = 1});
     if (known) {
         *symbol = *known;
@@ -49,7 +49,7 @@ void symbol_cache_add(SymbolCache *cache, const Symbol *symbol)
     Symbol *copy = g_malloc(sizeof *copy + name_size);
     *copy = *symbol;
     copy->name = memcpy(copy + 1, symbol->name, name_size);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache->lock);
+    HOLD_LOCK(&cache->lock);
     if (cache->bytes > MOST_BYTES) {
         g_tree_unref(cache->symbols);
         cache->symbols = g_tree_new_full(compare_ranges, NULL, NULL, g_free);

@@ -36,11 +36,14 @@ static void go_stacks_may_move(void **state)
         skip_because("go is not installed");
     g_free(shell_output("test -x grows || go build -o grows '%s/grows.go'", TARGETS));
     g_autoptr(json_t) report = probe_command(state, "--time main.descend", "./grows");
-    assert_timed(report, "main.descend", 4000, 0);
+    int64_t repeated =
+        uses_uprobes(state) ? 0 : figure(leg_in(report, "main.descend", NULL), "ignored");
+    assert_timed(report, "main.descend", 4000, repeated);
     assert_int_equal(calls_in(report, "main.descend", "main.descend"), 3992);
     g_autoptr(json_t) values = probe_command(state, "--value main.descend=arg1", "./grows");
-    assert_int_equal(figure(node_in(values, "main.descend=arg1"), "histogram.sum"),
-                     8 * 500 * 501 / 2);
+    json_t *node = node_in(values, "main.descend=arg1");
+    repeated = uses_uprobes(state) ? 0 : figure(node, "hits") - 4000;
+    assert_in_range(figure(node, "histogram.sum") - 8 * 500 * 501 / 2, 0, 500 * repeated);
 }
 
 static void a_seccomp_filter_sees_no_new_call(void **state)

@@ -165,7 +165,7 @@ static void a_debugged_process_is_refused_by_name(G_GNUC_UNUSED void **state)
     assert_contains(outcome.err, tracer);
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_is_chosen_when_perf_is_denied),
@@ -179,7 +179,5 @@ int main(int argc, char **argv)
         cmocka_unit_test(two_thousand_threads_need_few_descriptors),
         cmocka_unit_test(a_debugged_process_is_refused_by_name),
     };
-    if (argc > 1)
-        cmocka_set_test_filter(argv[1]);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -123,8 +123,8 @@ static void waiting_is_one_key_away(G_GNUC_UNUSED void **state)
 static void the_first_wall_clock_screen_points_at_a_lock(G_GNUC_UNUSED void **state)
 {
     pid_t target = start_ready_program("target-waits lock");
-    g_autoptr(Terminal) t = watch("", target, "--wall");
-    terminal_expect(t, "32 idle threads hidden(.|\n)*\\[futex\\] under want_lock.*\n.*\\[sleep\\] "
+    g_autoptr(Terminal) t = terminal_start(110, 30, "ptop --wall -p %d", target);
+    terminal_expect(t, "33 idle threads hidden(.|\n)*\\[futex\\] under want_lock.*\n.*\\[sleep\\] "
                        "under .*hold_lock");
     kill_program(target);
 }

@@ -123,10 +123,11 @@ static void every_way_out_restores_the_terminal_and_keeps_the_profile(G_GNUC_UNU
 static void a_hang_up_keeps_the_profile_and_ends_ptop(G_GNUC_UNUSED void **state)
 {
     pid_t target = start_ready_program("target-shop");
-    Terminal *t = terminal_start(80, 24, "trap '' HUP; ptop -p %d", target);
+    Terminal *t = terminal_start(
+        80, 24, "trap '' HUP; ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 ptop -p %d", target);
     terminal_expect(t, "price_items");
     pid_t ptop = terminal_ptop(t);
-    terminal_close(t);
+    terminal_hang_up(t);
     wait_until("! grep -qs 'State:.[RSD]' /proc/%d/status", ptop);
     kill_program(target);
     assert_profile_kept(target);

@@ -168,7 +168,7 @@ static void stripped_go(G_GNUC_UNUSED void **state)
     assert_share(folded, "^runtime.goexit;.*;runtime.systemstack;", 5, 100);
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(plt_stubs_have_their_caller),
@@ -184,8 +184,6 @@ int main(int argc, char **argv)
         cmocka_unit_test(other_ways_of_linking),
         cmocka_unit_test(stripped_go),
     };
-    if (argc > 1)
-        cmocka_set_test_filter(argv[1]);
     static const char *const engines[] = {"--engine perf", "--engine ptrace",
                                           "--unwinder libunwind"};
     int failures = 0;

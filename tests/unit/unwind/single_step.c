@@ -242,7 +242,7 @@ static void unwinds_at_every_instruction(void **state)
         }                                                                                          \
     }
 
-int main(int argc, char **argv)
+int main(void)
 {
     const struct CMUnitTest tests[] = {
         BUILD("gcc, lazy binding", "gcc", "-Wl,-z,lazy", .with_libunwind = true),
@@ -269,7 +269,5 @@ int main(int argc, char **argv)
         BUILD("musl, static", "musl-gcc", "-static -s", .may_truncate_percent = 2),
         BUILD("from the first instruction", "gcc", "-DRETURNS", .from_first_instruction = true),
     };
-    if (argc > 1)
-        cmocka_set_test_filter(argv[1]);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,7 @@
 #include "tui/screen/state/pty.h"
 
 #include "sampler/invoking_user.h"
+#include "symbols/lock.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,7 +17,7 @@ struct Pty {
     int master, slave;
     int stop; // an eventfd
     GThread *reader;
-    GMutex lock;
+    pthread_mutex_t lock;
     Transcript *transcript;
     uint64_t byte_count;
 };
@@ -28,7 +29,6 @@ Pty *pty_new(GError **error)
                  .slave = -1,
                  .stop = eventfd(0, EFD_CLOEXEC),
                  .transcript = transcript_new()};
-    g_mutex_init(&pty->lock);
     if (pty->master >= 0 && pty->stop >= 0 && unlockpt(pty->master) == 0)
         pty->slave = open(ptsname(pty->master), O_RDWR | O_NOCTTY | O_CLOEXEC);
     if (pty->slave < 0) {
@@ -58,7 +58,6 @@ void pty_free(Pty *pty)
             close(fds[i]);
     }
     transcript_free(pty->transcript);
-    g_mutex_clear(&pty->lock);
     g_free(pty);
 }
 
@@ -83,10 +82,10 @@ static gpointer read_until_closed(gpointer data)
             continue;
         if (size <= 0)
             break;
-        g_mutex_lock(&pty->lock);
+        pthread_mutex_lock(&pty->lock);
         transcript_feed(pty->transcript, bytes, (size_t)size);
         pty->byte_count += (size_t)size;
-        g_mutex_unlock(&pty->lock);
+        pthread_mutex_unlock(&pty->lock);
     }
     return NULL;
 }
@@ -106,13 +105,13 @@ bool pty_send_line(Pty *pty, const char *line)
 
 uint64_t pty_byte_count(Pty *pty)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pty->lock);
+    HOLD_LOCK(&pty->lock);
     return pty->byte_count;
 }
 
 GPtrArray *pty_copy_lines(Pty *pty, uint64_t *first)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pty->lock);
+    HOLD_LOCK(&pty->lock);
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
     *first = transcript_first(pty->transcript);
     for (uint64_t i = *first; i < transcript_end(pty->transcript); i++)
