@@ -1,5 +1,6 @@
 #include "sampler/waiting/blocked_call.h"
 
+#include "sampler/unwind/stack_reader.h"
 #include "sampler/waiting/sockets.h"
 #include "sampler/waiting/system_calls.h"
 
@@ -10,7 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 // What the mutexes of glibc, Rust and Go hold while they are locked and wanted.
@@ -79,6 +79,10 @@ static ThreadState read_call(pid_t pid, pid_t tid, BlockedCall *call)
         call->arguments[i] = strtoull(rest, &rest, 16);
     call->stack_pointer = strtoull(rest, &rest, 16);
     call->program_counter = strtoull(rest, &rest, 16);
+    uint8_t code[16];
+    if (call->number == SYS_restart_syscall)
+        call->number = system_call_restarted(
+            code, read_process(tid, call->program_counter - sizeof code, code, sizeof code));
     // A zombie has neither.
     return call->program_counter && find_reason(pid, tid, call) ? THREAD_BLOCKED : THREAD_RUNNING;
 }
@@ -118,8 +122,7 @@ pid_t blocked_call_lock_holder(pid_t pid, const BlockedCall *call)
     struct {
         int32_t word, count, holder;
     } mutex = {0};
-    struct iovec here = {&mutex, sizeof mutex}, there = {(void *)call->arguments[0], sizeof mutex};
-    if (process_vm_readv(pid, &here, 1, &there, 1, 0) != sizeof mutex)
+    if (read_process(pid, call->arguments[0], &mutex, sizeof mutex) != sizeof mutex)
         return 0;
     ThreadTimes times;
     return mutex.holder > 0 && thread_times(pid, mutex.holder, &times) ? mutex.holder : 0;

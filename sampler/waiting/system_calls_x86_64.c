@@ -1,6 +1,7 @@
 #include "sampler/waiting/system_calls.h"
 
 #include <glib.h>
+#include <string.h>
 #include <sys/syscall.h>
 
 #define SLEEPS(name)                                                                               \
@@ -88,4 +89,15 @@ const SystemCall *system_call_find(long number)
 {
     bool known = number >= 0 && (size_t)number < G_N_ELEMENTS(calls) && calls[number].marker;
     return known ? &calls[number] : NULL;
+}
+
+long system_call_restarted(const uint8_t *code, size_t size)
+{
+    static const uint8_t restartable[] = {SYS_clock_nanosleep, SYS_nanosleep, SYS_futex, SYS_poll};
+    for (size_t i = 0; i < sizeof restartable; i++) {
+        const uint8_t load_into_eax[] = {0xb8, restartable[i], 0, 0, 0};
+        if (memmem(code, size, load_into_eax, sizeof load_into_eax))
+            return restartable[i];
+    }
+    return SYS_restart_syscall;
 }

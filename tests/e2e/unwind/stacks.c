@@ -118,6 +118,10 @@ static void a_large_frame(G_GNUC_UNUSED void **state)
 
 static void deep_recursion(G_GNUC_UNUSED void **state)
 {
+#ifdef __SANITIZE_THREAD__
+    if (strstr(engine, "perf"))
+        skip_because("under ThreadSanitizer, so long a walk is too slow for a join to be trusted");
+#endif
     g_autofree char *folded = record_kind("recursion");
     g_autoptr(GString) all_frames = g_string_new("main;");
     for (int i = 0; i < 10000; i++)

@@ -1,6 +1,8 @@
 // Wall-clock profiles and `ptop stacks`.
 #include "tests/support/settings.h"
 
+#include <sys/syscall.h>
+
 #include <signal.h>
 #include <string.h>
 
@@ -68,6 +70,17 @@ static void a_started_command_waits_from_its_start(void **state)
     assert_near(report_share(report, "[truncated]", "total"), 0, 3);
 }
 
+static void a_wait_keeps_its_name_after_a_stop(G_GNUC_UNUSED void **state)
+{
+    pid_t target = start_program("sleep 600");
+    wait_until("grep -q '^%d ' /proc/%d/syscall", SYS_clock_nanosleep, target);
+    wait_until("kill -STOP %d; kill -CONT %d; sleep 0.1; grep -q '^%d ' /proc/%d/syscall", target,
+               target, SYS_restart_syscall, target);
+    g_autofree char *stacks = shell_output("ptop stacks -p %d", target);
+    kill_program(target);
+    assert_contains(stacks, "[sleep]");
+}
+
 static void equal_stacks_are_merged(void **state)
 {
     pid_t target = start_ready_program("%s target-waits lock", setting_user(state));
@@ -99,6 +112,7 @@ static void a_running_thread_has_a_stack_too(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_wait_keeps_its_name_after_a_stop),
         IN_EACH_SETTING(computing_sleeping_and_polling_get_their_shares),
         IN_SETTING(frame_pointer_builds_get_their_shares, "ordinary user", .ordinary = true),
         IN_EACH_SETTING(an_idle_pool_does_not_drown_a_lock),
