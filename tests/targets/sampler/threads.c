@@ -64,7 +64,7 @@ OWN_FRAME static void *spawner(void *unused)
 
 OWN_FRAME static void in_kernel(void)
 {
-    static char buffer[1 << 20];
+    static char buffer[1 << 23];
     int zero = open("/dev/zero", O_RDONLY);
     for (int round = 0; round < 30000; round++) {
         BURN_US(10000);
