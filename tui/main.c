@@ -43,6 +43,11 @@ static int run_command(Options *options, GError **error)
         puts("ptop " PTOP_VERSION);
         return EXIT_SUCCESS;
     }
+    if (!options_read_files(options) && access("/proc/self/maps", F_OK) != 0) {
+        g_set_error(error, SAMPLER_ERROR, SAMPLER_ERROR_FAILED,
+                    "/proc is not mounted; run `mount -t proc proc /proc`");
+        return EXIT_FAILURE;
+    }
     bool watches = options->command == COMMAND_WATCH;
     bool has_screen = watches && isatty(STDOUT_FILENO);
     if (options->name && !find_named_process(options, has_screen, error))

@@ -107,14 +107,15 @@ static const OptionSpec *find_option(int code)
     return NULL;
 }
 
-static bool reads_files(Command command)
+bool options_read_files(const Options *options)
 {
+    Command command = options->command;
     return command == COMMAND_VIEW || command == COMMAND_REPORT || command == COMMAND_DIFF;
 }
 
 static bool take_operand(Options *options, const char *text, GError **error)
 {
-    if (reads_files(options->command)) {
+    if (options_read_files(options)) {
         options->arguments = append_string(options->arguments, text);
         return true;
     }
@@ -165,7 +166,7 @@ static bool parse_words(Options *options, int argc, char **argv, GError **error)
 static bool check_target(const Options *options, GError **error)
 {
     Command command = options->command;
-    bool starts = options->arguments[0] && !reads_files(command);
+    bool starts = options->arguments[0] && !options_read_files(options);
     int targets = (options->pid != 0) + (options->name != NULL) + starts;
     if (targets > 1)
         return usage_error(error, "give only one of -p PID, --name NAME and -- COMMAND");

@@ -65,5 +65,7 @@ typedef struct {
 
 // NULL with an error on wrong usage. The options point into `argv`.
 Options *options_parse(int argc, char **argv, GError **error);
+// Whether the command is about saved profiles, and not about a process.
+bool options_read_files(const Options *options);
 void options_free(Options *options);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Options, options_free)

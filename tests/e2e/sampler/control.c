@@ -220,6 +220,18 @@ static void another_users_process_is_refused(G_GNUC_UNUSED void **state)
     kill_program(target);
 }
 
+static void a_missing_proc_is_named(G_GNUC_UNUSED void **state)
+{
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    skip_because("the sanitizers need /proc themselves");
+#endif
+    g_auto(Outcome) allowed = shell("unshare -m true");
+    if (allowed.status != 0)
+        skip_because("it takes a mount namespace");
+    assert_refused(1, "/proc is not mounted",
+                   "unshare -m sh -c 'mount -t tmpfs none /proc && ptop record -- true'");
+}
+
 static void the_doctor_names_remedies(G_GNUC_UNUSED void **state)
 {
     g_autofree char *ordinary = shell_output("%s ptop doctor", as_ordinary_user());
@@ -249,6 +261,7 @@ int main(void)
         cmocka_unit_test(a_bad_target_gets_one_line),
         cmocka_unit_test(a_kernel_thread_is_refused),
         cmocka_unit_test(another_users_process_is_refused),
+        cmocka_unit_test(a_missing_proc_is_named),
         cmocka_unit_test(the_doctor_names_remedies),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
