@@ -36,5 +36,6 @@ if libdwarf_headers == ''
 endif
 symbols_deps += declare_dependency(
   compile_args: ['-isystem' + libdwarf_headers],
+  link_args: libdwarf_prefix != '' ? ['-Wl,-rpath,' + libdwarf_prefix / 'lib'] : [],
   dependencies: cc.find_library('dwarf',
                                 dirs: libdwarf_prefix != '' ? [libdwarf_prefix / 'lib'] : []))
