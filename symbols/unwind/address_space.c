@@ -9,14 +9,14 @@
 struct AddressSpace {
     ModuleSet *modules;
     pid_t pid;
-    GArray *regions; // of Region, by address; their paths are GRefStrings
+    GArray *regions; // of Region, by address; each owns its path
     Module *jit;
 };
 
 static void region_clear(void *data)
 {
     Region *region = data;
-    g_ref_string_release((char *)region->mapping.path);
+    g_free((char *)region->mapping.path);
 }
 
 static GArray *regions_new(void)
@@ -28,7 +28,7 @@ static GArray *regions_new(void)
 
 static void insert_copy(GArray *regions, guint position, Region region)
 {
-    region.mapping.path = g_ref_string_new_intern(region.mapping.path);
+    region.mapping.path = g_strdup(region.mapping.path);
     g_array_insert_val(regions, position, region);
 }
 
