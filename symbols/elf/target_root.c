@@ -109,9 +109,20 @@ static int find_in_root(int root, const char *path, int flags)
     return fd;
 }
 
+// The kernel names a chrooted process's files from outside its root.
+static const char *path_below_root(int root, const char *path)
+{
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", root);
+    g_autofree char *outside = g_file_read_link(link, NULL);
+    bool below = outside && g_str_has_prefix(path, outside) && path[strlen(outside)] == '/';
+    return below ? path + strlen(outside) : path;
+}
+
 static int open_if_regular(int root, const char *path, int flags, struct stat *status)
 {
     int handle = find_in_root(root, path, O_PATH | O_CLOEXEC | flags);
+    if (handle < 0 && errno == ENOENT && root != OWN_ROOT)
+        handle = find_in_root(root, path_below_root(root, path), O_PATH | O_CLOEXEC | flags);
     if (handle < 0)
         return -1;
     int fd = -1, cause = EINVAL;

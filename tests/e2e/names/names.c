@@ -120,6 +120,20 @@ static void files_of_a_chroot_are_found(void **state)
     assert_total(started, "inlined_leaf", 50);
 }
 
+static void a_debug_file_is_found_in_a_chroot_of_another_namespace(void **state)
+{
+    need_mounts();
+    g_free(shell_output("mkdir -p cell"));
+    build_shapes("gcc -g -static", "whole");
+    pid_t pid = start_ready_program(
+        "unshare -m sh -c 'mount -t tmpfs none cell && cd cell && "
+        "objcopy --only-keep-debug ../whole program.debug && "
+        "objcopy --strip-all --add-gnu-debuglink=program.debug ../whole program && "
+        "exec chroot . /program host'");
+    g_autoptr(json_t) report = profile_and_kill(state, pid, BRIEFLY);
+    assert_inlined_chain(report);
+}
+
 static void debug_dir_gives_a_stripped_program_its_names(void **state)
 {
     g_free(shell_output(
@@ -220,6 +234,7 @@ int main(void)
         IN_EACH_SETTING(files_of_another_mount_namespace_are_found),
         IN_SETTING(files_of_an_overlay_are_found, "ordinary user", .ordinary = true),
         WITH_EACH_ENGINE(files_of_a_chroot_are_found),
+        cmocka_unit_test(a_debug_file_is_found_in_a_chroot_of_another_namespace),
         IN_SETTING(debug_dir_gives_a_stripped_program_its_names, "perf", .ptrace = false),
         IN_SETTING(each_function_is_one_row, "perf", .ptrace = false),
         WITH_EACH_ENGINE(samples_keep_the_name_of_their_time),

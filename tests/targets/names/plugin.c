@@ -7,7 +7,7 @@ static volatile unsigned long sink;
 
 __attribute__((noinline)) void NAME(void)
 {
-    for (unsigned long i = 0; i < 100000; i++)
+    for (unsigned long i = 0; i < 2000000; i++)
         sink += i;
 }
 
