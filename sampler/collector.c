@@ -421,12 +421,6 @@ void collector_set_clock(Collector *collector, uint64_t profile_ns)
     collector->clock_base_ns = profile_ns;
 }
 
-uint64_t collector_profile_time(Collector *collector, uint64_t time_ns)
-{
-    MONITOR_HOLD(&collector->monitor);
-    return profile_time(collector, time_ns);
-}
-
 void collector_swap_batch(Collector *collector, Batch *batch, bool restart_clock)
 {
     Batch empty = {.samples = g_array_set_size(batch->samples, 0),

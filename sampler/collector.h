@@ -93,8 +93,6 @@ void collector_set_waiting(Collector *collector, bool waiting);
 void collector_run_clock(Collector *collector);
 void collector_stop_clock(Collector *collector);
 void collector_set_clock(Collector *collector, uint64_t profile_ns);
-// A monotonic_ns() time on the profile's clock.
-uint64_t collector_profile_time(Collector *collector, uint64_t time_ns);
 // Exchanges the caller's batch, which it empties, for the samples so far. With `restart_clock` the
 // profile's clock goes to zero in the same step.
 void collector_swap_batch(Collector *collector, Batch *batch, bool restart_clock);
