@@ -134,6 +134,12 @@ const OptionSpec option_specs[] = {
 };
 const size_t option_count = G_N_ELEMENTS(option_specs);
 
+char *command_synopsis(const CommandSpec *command)
+{
+    return g_strchomp(
+        g_strconcat("ptop ", command->name, *command->name ? " " : "", command->usage, NULL));
+}
+
 char *option_synopsis(const OptionSpec *option)
 {
     char letter[] = {'-', option->letter, ',', ' ', '\0'};
@@ -158,10 +164,9 @@ void print_help(Command command)
     bool all = command == COMMAND_WATCH;
     puts(all ? "ptop: top for the functions of a running process\n\nUsage:" : "Usage:");
     for (size_t i = 0; i < command_count; i++) {
-        const CommandSpec *spec = &command_specs[i];
+        g_autofree char *synopsis = command_synopsis(&command_specs[i]);
         if (all || i == command)
-            printf("  ptop %s%s%s\n      %s\n", spec->name, *spec->name && *spec->usage ? " " : "",
-                   spec->usage, spec->help);
+            printf("  %s\n      %s\n", synopsis, command_specs[i].help);
     }
     const char *group = "";
     for (const OptionSpec *option = option_specs; option < option_specs + option_count; option++) {

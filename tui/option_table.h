@@ -38,7 +38,8 @@ extern const size_t command_count;
 extern const OptionSpec option_specs[];
 extern const size_t option_count;
 
-// "-p, --pid PID". The caller frees it.
+// "ptop stacks -p PID" and "-p, --pid PID". The caller frees them.
+char *command_synopsis(const CommandSpec *command);
 char *option_synopsis(const OptionSpec *option);
 // Prints the usage and the options of one command; those of COMMAND_WATCH include all others'.
 void print_help(Command command);

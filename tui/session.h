@@ -2,7 +2,6 @@
 // both drive one, from the main thread.
 #pragma once
 
-#include "symbols/lock.h"
 #include "tui/options.h"
 
 typedef struct Session Session;
@@ -25,8 +24,8 @@ Profile *session_profile(Session *session);
 // Starts profiling if it is stopped, and stops it if it is started.
 bool session_toggle(Session *session, GError **error);
 // For Ctrl-Z: stops profiling, so that no thread of the target is held, and calls
-// signals_stop_job(). Once ptop
-// is continued, it starts profiling again. Returns whether it had to stop profiling.
+// signals_stop_job(). Once ptop is continued, it starts profiling again. Returns whether it had to
+// stop profiling.
 bool session_suspend(Session *session, pid_t whom);
 // As a path: the default name, whatever -o says.
 #define DEFAULT_SNAPSHOT_NAME ""

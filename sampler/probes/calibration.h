@@ -8,7 +8,6 @@ typedef struct {
     uint64_t cold_ns;                 // how much later a hit is seen after an interrupt
 } HitCosts;
 
-// Takes some milliseconds on the calling thread. Without `tracefs` it measures breakpoints.
-// Sets
+// Takes some milliseconds on the calling thread. Without `tracefs` it measures breakpoints. Sets
 // `*spent` to a trap, or NULL, for the caller to free when it has the time.
 bool calibrate(Tracefs *tracefs, HitCosts *costs, Trap **spent, GError **error);

@@ -34,12 +34,6 @@ static void print_commands_of(const OptionSpec *option, const char *separator)
     }
 }
 
-static char *command_synopsis(const CommandSpec *command)
-{
-    return g_strchomp(
-        g_strconcat("ptop ", command->name, *command->name ? " " : "", command->usage, NULL));
-}
-
 static void man_heading(const char *title)
 {
     printf("## %s\n\n", title);
